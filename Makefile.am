@@ -1,0 +1,48 @@
+# Each folder's local.mk adds its files to these lists.
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -DTB_DATA_DIR='"$(pkgdatadir)"' \
+	$(CJSON_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS) $(OPENCL_CPPFLAGS) $(CUDA_CPPFLAGS) $(LEVEL_ZERO_CPPFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
+
+# libcore is the runtime, which needs only libc; libapp is the rest of the program. The program and the unit tests
+# link them statically, so the binary stands alone.
+noinst_LTLIBRARIES = libcore.la libapp.la
+libcore_la_SOURCES =
+libapp_la_SOURCES =
+libapp_la_LIBADD = $(CJSON_LIBS) $(HWLOC_LIBS)
+LDADD = libapp.la libcore.la
+
+lib_LTLIBRARIES = libtbench.la
+libtbench_la_SOURCES =
+libtbench_la_LIBADD = libcore.la
+libtbench_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+include_HEADERS = src/tbench.h
+pkgconfig_DATA = tbench.pc
+
+bin_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+dist_pkgdata_DATA =
+embedded_files =
+unit_tests =
+script_tests =
+CLEANFILES =
+EXTRA_DIST = docs scripts
+
+include kernels/local.mk
+include src/base/local.mk
+include src/source/local.mk
+include src/backends/local.mk
+include src/runtime/local.mk
+include src/expr/local.mk
+include src/suite/local.mk
+include src/stats/local.mk
+include src/report/local.mk
+include src/runner/local.mk
+include src/cli/local.mk
+include tests/local.mk
+
+# For scripts/lint, which gives the C files on standard input.
+tidy: config.h
+	@xargs -r -P "$$(nproc)" -I {} clang-tidy --quiet $(srcdir)/{} -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c11
+.PHONY: tidy

@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([tbench], [0.1.0])
+AC_CONFIG_SRCDIR([src/tbench.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+TB_WARNINGS
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([sqrt], [m])
+PKG_CHECK_MODULES([CJSON], [libcjson], [], [AC_MSG_ERROR([cJSON is needed: install libcjson-dev])])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [], [AC_MSG_ERROR([hwloc 2.1 or later is needed: install libhwloc-dev])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [tb_cmocka=yes], [tb_cmocka="no (install libcmocka-dev)"])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$tb_cmocka" = yes])
+
+TB_BACKEND([opencl], [OPENCL], [CL/cl.h], [opencl-c-headers], [])
+TB_BACKEND([cuda], [CUDA], [cudaTypedefs.h nvrtc.h], [the CUDA toolkit, 12.0 or later],
+           ["$CUDA_HOME" "$CUDA_PATH" /usr/local/cuda /opt/cuda])
+TB_BACKEND([level-zero], [LEVEL_ZERO], [level_zero/ze_api.h], [libze-dev], [])
+
+AC_CONFIG_FILES([Makefile tbench.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([tbench $PACKAGE_VERSION will be built with
+  OpenCL:      $tb_OPENCL
+  CUDA:        $tb_CUDA
+  Level Zero:  $tb_LEVEL_ZERO
+  Unit tests:  $tb_cmocka
+  Prefix:      $prefix])

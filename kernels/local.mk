@@ -1,0 +1,8 @@
+include kernels/cuda/local.mk
+
+EXTRA_DIST += $(embedded_files)
+nodist_libcore_la_SOURCES = embedded.c
+CLEANFILES += embedded.c
+
+embedded.c: scripts/embed $(embedded_files) Makefile
+	$(AM_V_GEN)$(SHELL) $(srcdir)/scripts/embed $(srcdir) $(embedded_files) >$@.tmp && mv $@.tmp $@

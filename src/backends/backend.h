@@ -1,0 +1,171 @@
+/* What a backend provides. A backend only translates: the runtime has checked every range, size and argument, and
+ * none is zero or out of bounds. Vendor error codes become a status and a message that names the call, at this edge.
+ *
+ * A context and its programs are shared by threads. A queue, kernel, stamp or recording is used by one thread at a
+ * time, though not always the same one. A buffer may be used by several queues of one thread at once. Nothing is
+ * destroyed while a queue still uses it, and no `destroy` is given NULL. */
+#ifndef TB_BACKENDS_BACKEND_H
+#define TB_BACKENDS_BACKEND_H
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "source/language.h"
+
+/* Never defined: each backend casts them to its own objects. */
+struct tb_context;
+struct tb_queue;
+struct tb_buffer;
+struct tb_pinned;
+struct tb_program;
+struct tb_kernel;
+struct tb_stamp;
+struct tb_recording;
+
+struct tb_device_entry {
+    struct tb_device_info info;
+    const struct tb_backend *backend;
+    void *handle; /* The backend's own. Stays valid until the process ends, and is never freed. */
+};
+
+struct tb_device_list {
+    struct tb_device_entry *entries;
+    size_t count;
+    struct tb_arena strings;
+};
+
+/* Facts with everything optional marked as not known. */
+struct tb_device_info tb_device_info_unknown(void);
+/* Copies the facts, strings too. The device map fills in `id`, `backend` and `backend_devices`. */
+enum tb_status tb_device_list_add(struct tb_device_list *list, const struct tb_device_info *info, void *handle,
+                                  struct tb_error *error);
+
+/* The spellings of `uuid` and `pci`, which must agree between backends. */
+enum { TB_UUID_TEXT_BYTES = 37, TB_PCI_TEXT_BYTES = 40 };
+void tb_format_uuid(const unsigned char uuid[16], char text[TB_UUID_TEXT_BYTES]);
+void tb_format_pci(unsigned domain, unsigned bus, unsigned device, unsigned function, char text[TB_PCI_TEXT_BYTES]);
+
+struct tb_span {
+    struct tb_buffer *buffer;
+    size_t offset_bytes;
+    size_t size_bytes;
+};
+
+struct tb_build {
+    enum tb_language language; /* One that the backend takes. */
+    bool translated;           /* CUDA that was OpenCL C: see struct tb_rewrite. */
+    const char *path;          /* For messages, and the folder of native CUDA's #include lines. */
+    const char *data;          /* A NUL follows it. */
+    size_t size_bytes;
+    const char *flags; /* The user's, separated by spaces; never NULL. */
+    const char *entry; /* Only native CUDA's program depends on it, since C++ names are mangled. */
+};
+
+enum { TB_MAX_KERNEL_ARGS = 128 };
+
+struct tb_kernel_facts {
+    size_t max_group;
+    size_t max_group_along[3];
+    size_t group_multiple;    /* Groups of a multiple of this run best. */
+    size_t required_group[3]; /* Or zeros. */
+    size_t static_local_bytes;
+    int arg_count;                        /* -1 if the driver does not say. */
+    size_t arg_bytes[TB_MAX_KERNEL_ARGS]; /* 0 where the driver does not say. */
+};
+
+struct tb_kernel_arg {
+    enum tb_arg_kind kind;
+    struct tb_buffer *buffer; /* An array's. */
+    uint64_t value;           /* A scalar's bytes, from the first. */
+    size_t size_bytes;        /* A scalar's or local memory's. */
+};
+
+/* Whole groups. Unused dimensions are 1. */
+struct tb_grid {
+    int dimensions;
+    size_t groups[3];
+    size_t local[3];
+};
+
+struct tb_backend {
+    const char *name;
+    const char *alias;  /* Or NULL. */
+    unsigned languages; /* A bit for each enum tb_language that `program_create` takes. */
+
+    /* TB_UNAVAILABLE, with what to install, if the library or its driver is absent or has no device. May be called
+     * again, and by several threads. NULL if the backend was not built. */
+    enum tb_status (*discover)(struct tb_device_list *found, struct tb_error *error);
+    enum tb_status (*open)(void *handle, struct tb_context **context, struct tb_error *error);
+    void (*close)(struct tb_context *context);
+
+    /* A queue runs its commands in order, each seeing what those before it wrote. Only a `timed` one takes stamps. */
+    enum tb_status (*queue_create)(struct tb_context *context, bool timed, struct tb_queue **queue,
+                                   struct tb_error *error);
+    void (*queue_destroy)(struct tb_queue *queue);
+    /* Optional. Starts what has been enqueued, so that it overlaps other queues' work. */
+    enum tb_status (*flush)(struct tb_queue *queue, struct tb_error *error);
+    /* Returns when all has finished and the host can see it. */
+    enum tb_status (*wait)(struct tb_queue *queue, struct tb_error *error);
+
+    /* The memory is really taken on return; an idle `queue` is lent for forcing that. Sizes are multiples of 4.
+     * TB_NO_MEMORY if the device is full. `growable` is asked only of a backend with `buffer_grow`. */
+    enum tb_status (*buffer_create)(struct tb_queue *queue, size_t size_bytes, bool growable, struct tb_buffer **buffer,
+                                    struct tb_error *error);
+    void (*buffer_destroy)(struct tb_buffer *buffer);
+    /* Optional. Keeps the address and the contents, on failure too. */
+    enum tb_status (*buffer_grow)(struct tb_buffer *buffer, size_t size_bytes, struct tb_error *error);
+
+    /* Optional. Host memory that the device copies fastest. Called from any thread. */
+    enum tb_status (*pinned_create)(struct tb_context *context, size_t size_bytes, struct tb_pinned **pinned,
+                                    void **memory, struct tb_error *error);
+    void (*pinned_destroy)(struct tb_pinned *pinned);
+
+    /* Commands enqueue and return. `host`, pinned or not, must stay valid until the queue is waited on. A `stamp`,
+     * if not NULL, times that one command. */
+    enum tb_status (*upload)(struct tb_queue *queue, const struct tb_span *to, const void *host, struct tb_stamp *stamp,
+                             struct tb_error *error);
+    enum tb_status (*download)(struct tb_queue *queue, const struct tb_span *from, void *host, struct tb_stamp *stamp,
+                               struct tb_error *error);
+    /* Between different buffers; both spans have one size. */
+    enum tb_status (*copy)(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
+                           struct tb_error *error);
+    /* The span's offset and size are multiples of 4. */
+    enum tb_status (*fill)(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
+    /* Takes the kernel's arguments as they are now. TB_UNSUPPORTED if the grid is too large for the device. */
+    enum tb_status (*launch)(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
+                             struct tb_stamp *stamp, struct tb_error *error);
+
+    /* TB_BUILD_FAILED with the compiler's log; TB_UNSUPPORTED, with what to install, if there is no compiler. */
+    enum tb_status (*program_create)(struct tb_context *context, const struct tb_build *build,
+                                     struct tb_program **program, struct tb_error *error);
+    void (*program_destroy)(struct tb_program *program);
+    /* TB_BUILD_FAILED if the program has no such kernel. `facts` comes zeroed. */
+    enum tb_status (*kernel_create)(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
+                                    struct tb_kernel_facts *facts, struct tb_error *error);
+    void (*kernel_destroy)(struct tb_kernel *kernel);
+    /* All of them, for later launches. Allocates nothing. */
+    enum tb_status (*kernel_set_args)(struct tb_kernel *kernel, const struct tb_kernel_arg *args, size_t count,
+                                      struct tb_error *error);
+
+    enum tb_status (*stamp_create)(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
+    void (*stamp_destroy)(struct tb_stamp *stamp);
+    /* After the wait: how long its command ran on the device's clock, without the host's enqueue gaps. The stamp can
+     * then be used again. */
+    enum tb_status (*stamp_read)(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+
+    /* Optional, all four. Between begin and end, an idle, untimed queue's uploads, downloads and launches are recorded,
+     * not run. `record_end` always follows a successful begin. A recording is replayed on its own queue only, and
+     * waited on before it is replayed again. */
+    enum tb_status (*record_begin)(struct tb_queue *queue, struct tb_error *error);
+    enum tb_status (*record_end)(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error);
+    enum tb_status (*replay)(struct tb_queue *queue, struct tb_recording *recording, struct tb_error *error);
+    void (*recording_destroy)(struct tb_recording *recording);
+};
+
+/* Every backend, built or not, in the order of listing; then NULL. */
+extern const struct tb_backend *const tb_backends[];
+
+extern const struct tb_backend tb_opencl_backend;
+extern const struct tb_backend tb_cuda_backend;
+extern const struct tb_backend tb_level_zero_backend;
+
+#endif

@@ -1,0 +1,4 @@
+if WITH_CUDA
+libcore_la_SOURCES += \
+	src/backends/cuda/table.c
+endif

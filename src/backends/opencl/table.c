@@ -1,0 +1,3 @@
+#include "backends/backend.h"
+
+const struct tb_backend tb_opencl_backend = {.name = "opencl", .alias = NULL};

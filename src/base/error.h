@@ -1,0 +1,20 @@
+/* Errors. The failing site states the cause, and each caller adds where it was. `error` may always be NULL. */
+#ifndef TB_BASE_ERROR_H
+#define TB_BASE_ERROR_H
+
+#include "tbench.h"
+
+#define TB_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+
+void tb_error_write(struct tb_error *error, const char *format, ...) TB_PRINTF(2, 3);
+void tb_error_prefix(struct tb_error *error, const char *format, ...) TB_PRINTF(2, 3);
+
+/* Macros, so that static analysis sees which status comes back. */
+
+/* Sets the message, cut at a whole character if it is too long, and gives `status`. */
+#define tb_error_set(error, status, ...) (tb_error_write(error, __VA_ARGS__), (status))
+/* Puts "CONTEXT: " before the message and gives `status`. */
+#define tb_error_within(error, status, ...) (tb_error_prefix(error, __VA_ARGS__), (status))
+#define tb_error_no_memory(error) tb_error_set(error, TB_NO_MEMORY, "out of host memory")
+
+#endif

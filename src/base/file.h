@@ -1,0 +1,24 @@
+/* Whole files and paths. Errors name the file. */
+#ifndef TB_BASE_FILE_H
+#define TB_BASE_FILE_H
+
+#include "base/text.h"
+
+/* Appends the file to `contents`. Pipes work. TB_RANGE if it has more than `limit_bytes`; else TB_IO. */
+enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text *contents, struct tb_error *error);
+
+/* Writes beside `path` and renames, so a reader sees the old file or the new one and a failure loses nothing.
+ * What is not a regular file, such as a device or a pipe, is written in place. */
+enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error);
+
+/* Creates a folder and its parents. */
+enum tb_status tb_folder_create(const char *path, struct tb_error *error);
+
+/* The part after the last slash. */
+const char *tb_path_name(const char *path);
+/* From the name's last dot on, or "". */
+const char *tb_path_extension(const char *path);
+/* `relative` as seen from the folder of `file`; itself if absolute. To free; NULL if memory ran out. */
+char *tb_path_beside(const char *file, const char *relative);
+
+#endif

@@ -1,0 +1,15 @@
+libcore_la_SOURCES += \
+	src/base/clock.h \
+	src/base/device_fields.c src/base/device_fields.h \
+	src/base/error.c src/base/error.h \
+	src/base/file.c src/base/file.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/text.c src/base/text.h \
+	src/base/type.c src/base/type.h \
+	src/base/value.c src/base/value.h
+
+libapp_la_SOURCES += \
+	src/base/data_file.h \
+	src/base/parallel.c src/base/parallel.h
+
+unit_tests += tests/unit/base_test

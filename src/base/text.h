@@ -1,0 +1,43 @@
+/* Building and comparing text. Letter case means ASCII's, whatever the locale. */
+#ifndef TB_BASE_TEXT_H
+#define TB_BASE_TEXT_H
+
+#include "base/error.h"
+
+/* A growing string; starts zeroed. Running out of memory is sticky, so append freely and look once at the end. */
+struct tb_text {
+    char *data; /* Ends in a NUL; NULL until something is appended. */
+    size_t length;
+    size_t capacity;
+    bool failed;
+};
+
+void tb_text_append_bytes(struct tb_text *text, const void *bytes, size_t size_bytes);
+void tb_text_append(struct tb_text *text, const char *string);
+void tb_text_printf(struct tb_text *text, const char *format, ...) TB_PRINTF(2, 3);
+/* Hands the string to the caller to free, and zeroes `text`. NULL if memory ran out at any point. */
+char *tb_text_take(struct tb_text *text);
+void tb_text_release(struct tb_text *text);
+
+/* A new string to free, or NULL if memory ran out. */
+char *tb_format(const char *format, ...) TB_PRINTF(1, 2);
+
+bool tb_equal_ignoring_case(const char *a, const char *b);
+bool tb_contains_ignoring_case(const char *text, const char *part);
+/* Whether `word` is one of the space-separated words in `list`. */
+bool tb_has_word(const char *list, const char *word);
+
+/* Finds "did you mean": set `word`, offer each candidate, then read `best`, which stays NULL if none was offered. */
+struct tb_nearest {
+    const char *word;
+    const char *best;
+    size_t distance; /* Edits from `word` to `best`, blind to letter case. */
+};
+
+void tb_nearest_offer(struct tb_nearest *nearest, const char *candidate);
+
+/* FNV-1a: stable across runs and machines. Chain calls through `hash`, starting from TB_HASH_START. */
+#define TB_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t tb_hash(uint64_t hash, const void *bytes, size_t size_bytes);
+
+#endif

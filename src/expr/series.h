@@ -1,0 +1,25 @@
+/* An expression of `i`, compiled to give many elements fast: in blocks, with every other name already looked up. */
+#ifndef TB_EXPR_SERIES_H
+#define TB_EXPR_SERIES_H
+
+#include "expr/expr.h"
+
+struct tb_series;
+
+/* Elements are cast to `type`. The scope is not used after this returns, though the elements that it gave are. */
+enum tb_status tb_series_create(const struct tb_expr *expr, const struct tb_scope *scope, enum tb_type type,
+                                struct tb_series **series, struct tb_error *error);
+void tb_series_destroy(struct tb_series *series);
+
+/* Writes the elements for `i` = first, first + 1, ... on the calling thread. Threads may share a series. An error
+ * says at which `i` it was. */
+enum tb_status tb_series_write(const struct tb_series *series, int64_t first, size_t count, void *out,
+                               struct tb_error *error);
+/* Likewise for the given values of `i`. */
+enum tb_status tb_series_write_at(const struct tb_series *series, const int64_t *indices, size_t count, void *out,
+                                  struct tb_error *error);
+
+/* How many elements are worth one turn of a thread: 65,536 for a simple expression, down to 1 for a long sum. */
+size_t tb_series_grain(const struct tb_series *series);
+
+#endif

@@ -1,0 +1,15 @@
+#ifndef TB_REPORT_STATUS_H
+#define TB_REPORT_STATUS_H
+
+enum tb_result_status {
+    TB_RESULT_PASS,
+    TB_RESULT_UNCHECKED,
+    TB_RESULT_FAIL,
+    TB_RESULT_ERROR,
+    TB_RESULT_CRASH,
+    TB_RESULT_TIMEOUT,
+    TB_RESULT_SKIP,
+    TB_RESULT_KNOWN_FAILURE
+};
+
+#endif

@@ -1,0 +1,1 @@
+include src/runner/trial/local.mk

@@ -1,0 +1,49 @@
+/* One result, in one process: the checking pass, then timed passes. This is all that a worker does with a case. */
+#ifndef TB_RUNNER_TRIAL_TRIAL_H
+#define TB_RUNNER_TRIAL_TRIAL_H
+
+#include "report/status.h"
+#include "stats/samples.h"
+#include "suite/selection.h"
+
+struct tb_trial {
+    const struct tb_item *item;
+    struct tb_device *device;
+    const struct tb_device_info *facts; /* For `device.FIELD`: as the supervisor lists it. */
+    uint64_t seed;
+    bool check; /* False in later rounds, where the first pass leaves out `expect`, `assert`, `save` and `fails`. */
+    bool time;  /* False for --check-only. */
+};
+
+struct tb_task_outcome {
+    struct tb_shape shape; /* As launched. */
+    int64_t build_ns;
+    struct tb_samples kernel_ns;
+};
+
+struct tb_outcome {
+    /* PASS, UNCHECKED, FAIL, ERROR or SKIP. The supervisor, which also sees crashes, applies `known_to_fail`. */
+    enum tb_result_status status;
+    struct tb_error message; /* Empty for PASS and UNCHECKED. */
+    bool device_lost;        /* A driver call failed, so this process must not run another trial. */
+    int64_t checks;
+
+    /* A sample a timed pass. All are empty if nothing was timed, and the last three if a pass has no such command. */
+    struct tb_samples wall_ns;
+    struct tb_samples kernel_ns;
+    struct tb_samples upload_ns;
+    struct tb_samples download_ns;
+    struct tb_task_outcome *tasks; /* One for each of the variant's tasks, or none if no plan was made. */
+    size_t task_count;
+
+    bool only_kernels;           /* A timed pass launches kernels, on one thread, and does nothing else. */
+    struct tb_counters counters; /* Of one timed pass (if none, of the checking pass), summed over threads. */
+    double bytes;                /* Work in one pass, summed over threads; NaN if the case does not say. */
+    double flops;
+};
+
+/* Always gives an outcome, to release. Has no time limit of its own. */
+void tb_trial_run(const struct tb_trial *trial, struct tb_outcome *outcome);
+void tb_outcome_release(struct tb_outcome *outcome);
+
+#endif

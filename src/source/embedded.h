@@ -1,0 +1,16 @@
+/* The files of kernels/, which scripts/embed compiles into the library. */
+#ifndef TB_SOURCE_EMBEDDED_H
+#define TB_SOURCE_EMBEDDED_H
+
+#include <stddef.h>
+
+struct tb_embedded_file {
+    const char *name; /* Relative to kernels/. */
+    const char *text; /* Ends in a NUL. */
+    size_t size_bytes;
+};
+
+/* Ends with an entry whose name is NULL. */
+extern const struct tb_embedded_file tb_embedded_files[];
+
+#endif

@@ -1,0 +1,2 @@
+libapp_la_SOURCES += \
+	src/stats/samples.h

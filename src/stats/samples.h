@@ -1,0 +1,22 @@
+/* A growing list of times, and when there are enough of them. */
+#ifndef TB_STATS_SAMPLES_H
+#define TB_STATS_SAMPLES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Starts zeroed. In the order taken. */
+struct tb_samples {
+    double *values;
+    size_t count;
+};
+
+/* False if memory ran out. */
+bool tb_samples_add(struct tb_samples *samples, double value);
+void tb_samples_release(struct tb_samples *samples);
+
+/* The stopping rule: whether the 95% interval of the median, from order statistics, lies within `precision` of the
+ * median, as a fraction of it. Sorts a copy, so ask at growing intervals, not after every sample. */
+bool tb_samples_settled(const struct tb_samples *samples, double precision);
+
+#endif

@@ -1,0 +1,3 @@
+libapp_la_SOURCES += \
+	src/suite/selection.h \
+	src/suite/suite.h

@@ -1,0 +1,59 @@
+/* The results that a run asks for: suites' cases, at each point, in each variant, less what the options leave out. */
+#ifndef TB_SUITE_SELECTION_H
+#define TB_SUITE_SELECTION_H
+
+#include "expr/bindings.h"
+#include "suite/suite.h"
+
+enum { TB_MAX_RESULTS = 100000 };
+
+struct tb_words {
+    const char **items;
+    size_t count;
+};
+
+/* Repeating one selector widens it; different selectors narrow. */
+struct tb_selectors {
+    struct tb_words cases; /* Globs. */
+    struct tb_words tags;
+    struct tb_words skips; /* Globs. */
+    struct tb_words skip_tags;
+    struct tb_words sets; /* "NAME=V,V" */
+};
+
+struct tb_named_value {
+    const char *name;
+    struct tb_value value;
+};
+
+struct tb_point {
+    const struct tb_named_value *params;
+    size_t param_count;
+};
+
+/* What gives one result on each device. */
+struct tb_item {
+    const char *id; /* Such as "copy_out/tail/ranged/n=1048576,part=4". */
+    const struct tb_suite *suite;
+    const struct tb_case *test_case;
+    const struct tb_variant *variant;
+    const struct tb_point *point; /* A point's variants are adjacent, and share this pointer. */
+};
+
+struct tb_selection {
+    struct tb_item *items;
+    size_t count; /* May be 0. */
+    struct tb_arena arena;
+};
+
+/* Borrows the suites. TB_INVALID for two results with one id, too many results, or a bad `sets` entry. */
+enum tb_status tb_selection_create(struct tb_suite *const *suites, size_t suite_count,
+                                   const struct tb_selectors *selectors, struct tb_selection **selection,
+                                   struct tb_error *error);
+void tb_selection_destroy(struct tb_selection *selection);
+
+/* The item's parameters and `let` names, in front of `outer`. */
+enum tb_status tb_item_bind(const struct tb_item *item, const struct tb_scope *outer, struct tb_bindings **bindings,
+                            struct tb_error *error);
+
+#endif

@@ -1,0 +1,233 @@
+/* A suite, read and validated. Defaults and variants are already merged, every name is known, and paths are usable
+ * from the current folder. Nothing here depends on a device. An absent expression is NULL. */
+#ifndef TB_SUITE_SUITE_H
+#define TB_SUITE_SUITE_H
+
+#include "expr/expr.h"
+
+enum { TB_MAX_THREADS = 256 };
+
+/* In the suite's file, from 1. */
+struct tb_place {
+    unsigned line;
+    unsigned column;
+};
+
+struct tb_named_expr {
+    const char *name;
+    const struct tb_expr *expr;
+};
+
+/* What `init`, `with` and `equals` give. */
+struct tb_contents_spec {
+    enum { TB_CONTENTS_NONE, TB_CONTENTS_EXPR, TB_CONTENTS_LIST, TB_CONTENTS_FILE } kind;
+    const struct tb_expr *expr;
+    const struct tb_expr *const *list;
+    size_t list_length;
+    const char *path;
+};
+
+struct tb_array_spec {
+    struct tb_place place;
+    const char *name;
+    const struct tb_expr *type;
+    const struct tb_expr *length;
+    struct tb_contents_spec init; /* Arrays' inits may read each other, but not in a circle. */
+    enum tb_upload_mode upload;
+    enum tb_download_mode download;
+    bool pinned;
+    bool header;
+    bool shared;
+    bool whole;
+    const struct tb_expr *halo;
+};
+
+struct tb_arg_spec {
+    enum tb_arg_kind kind;
+    size_t array;
+    const struct tb_expr *type;  /* A scalar's. */
+    const struct tb_expr *value; /* A scalar's value, or local memory's bytes. */
+};
+
+/* With the case's `source`, `code` and `defines` already applied. */
+struct tb_task_spec {
+    struct tb_place place;
+    const char *name;
+    const char *kernel;
+    const char *const *sources;
+    size_t source_count;
+    const char *code;
+    int dimensions;
+    const struct tb_expr *global[3];
+    const struct tb_expr *local[3];
+    const struct tb_arg_spec *args;
+    size_t arg_count;
+    const struct tb_named_expr *defines;
+    size_t define_count;
+    const struct tb_compiler_flags *flags;
+    size_t flags_count;
+    size_t graph; /* Graphs are numbered from 0 in order of first mention. */
+};
+
+struct tb_plan_spec {
+    const struct tb_expr *batch;
+    bool batch_auto;
+    const struct tb_expr *in_flight;
+    const struct tb_expr *memory_limit;
+    bool replay;
+    bool grow_in_place;
+};
+
+enum tb_step_kind {
+    TB_STEP_EXECUTE,
+    TB_STEP_UPLOAD,
+    TB_STEP_DOWNLOAD,
+    TB_STEP_COPY,
+    TB_STEP_FILL,
+    TB_STEP_RESIZE,
+    TB_STEP_REALLOC,
+    TB_STEP_RESERVE,
+    TB_STEP_SHRINK,
+    TB_STEP_FREE,
+    TB_STEP_FOR,
+    TB_STEP_EXPECT,
+    TB_STEP_ASSERT,
+    TB_STEP_SAVE,
+    TB_STEP_KIND_COUNT
+};
+
+/* The key that makes a step of this kind, such as "download". */
+const char *tb_step_name(enum tb_step_kind kind);
+
+struct tb_steps {
+    const struct tb_step *items;
+    size_t count;
+};
+
+#define TB_ALL_GRAPHS SIZE_MAX
+
+struct tb_step {
+    struct tb_place place;
+    enum tb_step_kind kind;
+    const struct tb_expr *when;
+    enum tb_status fails; /* TB_RANGE or TB_MEMORY_LIMIT; TB_OK if it must not fail. */
+    size_t array;         /* The one that the step's own key names. */
+
+    const struct tb_expr *times; /* execute */
+    size_t graph;
+
+    const struct tb_expr *offset; /* upload, download, expect; never both `count` and `end` */
+    const struct tb_expr *count;
+    const struct tb_expr *end;
+    const struct tb_expr *host_offset;
+
+    size_t target; /* copy */
+
+    const struct tb_expr *length; /* resize, realloc, reserve */
+    bool keep;
+
+    const char *variable; /* for */
+    const struct tb_expr *from;
+    const struct tb_expr *to;
+    struct tb_steps body;
+
+    const struct tb_expr *condition; /* assert; a for's `while` */
+
+    struct tb_contents_spec contents; /* fill, expect */
+    const struct tb_expr *sample;
+    bool unordered;
+    const struct tb_expr *abs;
+    const struct tb_expr *rel;
+    const struct tb_expr *ulp;
+    const struct tb_expr *l2;
+
+    const char *path; /* save */
+};
+
+enum tb_metric { TB_METRIC_DEFAULT, TB_METRIC_WALL, TB_METRIC_KERNEL };
+
+struct tb_timing_spec {
+    bool enabled;
+    const struct tb_expr *min_samples;
+    const struct tb_expr *max_time; /* Times are in nanoseconds. */
+    const struct tb_expr *precision;
+    bool cold;
+};
+
+struct tb_gate_spec {
+    struct tb_place place;
+    const struct tb_expr *expr;
+};
+
+/* A case with one variant's patch applied: all that one result needs, but for its point. */
+struct tb_variant {
+    struct tb_place place;
+    const char *name; /* NULL in a case without variants. */
+    const char *const *tags;
+    size_t tag_count;
+    const struct tb_named_expr *lets;
+    size_t let_count;
+    const struct tb_expr *exclude;
+    const struct tb_expr *requires;
+    const struct tb_expr *known_to_fail;
+    const struct tb_array_spec *arrays;
+    size_t array_count;
+    const struct tb_task_spec *tasks;
+    size_t task_count;
+    struct tb_plan_spec plan;
+    struct tb_steps setup;
+    struct tb_steps prepare;
+    struct tb_steps steps; /* With the default filled in. */
+    struct tb_steps check;
+    const struct tb_expr *threads;
+    const struct tb_expr *bytes;
+    const struct tb_expr *flops;
+    enum tb_metric metric; /* The same in every variant of a case. */
+    struct tb_timing_spec timing;
+    const struct tb_expr *timeout;
+    const struct tb_gate_spec *gates;
+    size_t gate_count;
+};
+
+struct tb_param_spec {
+    const char *name;
+    const struct tb_value *values;
+    size_t value_count;
+};
+
+/* One object of `params`: its points are every combination, with the last parameter changing fastest. */
+struct tb_sweep {
+    const struct tb_param_spec *params;
+    size_t param_count;
+};
+
+struct tb_case {
+    struct tb_place place;
+    const char *name;
+    const struct tb_sweep *sweeps; /* At least one, which may have no parameters. */
+    size_t sweep_count;
+    const struct tb_variant *variants; /* At least one. */
+    size_t variant_count;
+};
+
+struct tb_suite {
+    const char *path;
+    const char *name;
+    const char *bytes; /* The file as it was read, from which a worker makes the same suite. */
+    size_t size_bytes;
+    const struct tb_case *cases;
+    size_t case_count;
+    struct tb_arena arena;
+};
+
+/* An invalid suite is TB_INVALID, with "FILE:LINE:COLUMN: cause". */
+enum tb_status tb_suite_read(const char *path, struct tb_suite **suite, struct tb_error *error);
+enum tb_status tb_suite_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_suite **suite,
+                              struct tb_error *error);
+void tb_suite_destroy(struct tb_suite *suite);
+
+/* Puts "FILE:LINE:COLUMN: " before the message and gives `status`. */
+#define tb_error_at(error, status, suite, place) \
+    tb_error_within(error, status, "%s:%u:%u", (suite)->path, (place).line, (place).column)
+
+#endif

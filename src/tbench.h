@@ -1,0 +1,436 @@
+/* libtbench: runs graphs of kernels on OpenCL, CUDA and Level Zero devices.
+ *
+ * Rules that hold for every function here:
+ * - The library never prints and never exits. A call that can fail returns a status and, if `error` is not NULL,
+ *   writes the cause there. A call refused with TB_INVALID, TB_RANGE or TB_MEMORY_LIMIT has changed nothing.
+ * - A call returns when the device has finished its work.
+ * - Lengths, offsets and counts are in elements unless their name ends in `_bytes`.
+ * - `destroy` and `close` accept NULL. Objects keep alive what they use, so they may be destroyed in any order.
+ * - Options start with `struct_size`: set it to the struct's `sizeof`. Zero is every other field's default, and NULL
+ *   options mean all defaults. Options are copied, strings too. Later versions only append fields.
+ * - Structs returned by pointer belong to the object that returned them, and later versions only append to them.
+ * - Device maps, devices and snapshots may be shared by threads. Any other object belongs to one thread at a time;
+ *   a host array may also be read by any number of plans at once.
+ */
+#ifndef TBENCH_H
+#define TBENCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define TB_API __attribute__((visibility("default")))
+#else
+#define TB_API
+#endif
+
+/* The library's version, such as "0.1.0". */
+TB_API const char *tb_version(void);
+
+/* ---- Errors ---- */
+
+enum tb_status {
+    TB_OK = 0,
+    TB_INVALID = 1,      /* The request makes no sense on any device. */
+    TB_RANGE = 2,        /* A range or size is negative, reversed, past the end or overflowing. */
+    TB_MEMORY_LIMIT = 3, /* The plan would hold more than its memory limit. */
+    TB_NO_MEMORY = 4,    /* The host or the device is out of memory. */
+    TB_UNSUPPORTED = 5,  /* This device or backend cannot do it; another might. */
+    TB_UNAVAILABLE = 6,  /* A backend's library or driver is absent. The message says what to install. */
+    TB_NO_BACKEND = 7,   /* No backend has that name. */
+    TB_NO_DEVICE = 8,    /* No device matches. */
+    TB_BUILD_FAILED = 9, /* A kernel does not compile. The message holds the compiler's log. */
+    TB_DRIVER = 10,      /* A driver call failed. The device may be unusable until the process ends. */
+    TB_IO = 11,          /* A file cannot be read or written. */
+    TB_WRONG_RESULT = 12 /* A check failed: for a plan, a kernel wrote past the end of an array. */
+};
+
+struct tb_error {
+    char message[8192];
+};
+
+/* ---- Element types ---- */
+
+enum tb_type { TB_I8, TB_U8, TB_I16, TB_U16, TB_I32, TB_U32, TB_I64, TB_U64, TB_F16, TB_F32, TB_F64 };
+
+/* 0 and NULL for a value that is no type. */
+TB_API size_t tb_type_size_bytes(enum tb_type type);
+TB_API const char *tb_type_name(enum tb_type type);
+
+/* ---- Backends and devices ---- */
+
+struct tb_backend_info {
+    const char *name;    /* "opencl", "cuda" or "level-zero". */
+    bool available;      /* Its library loads and has a device. */
+    const char *reason;  /* Why it is not available and what to install, or NULL. */
+    size_t device_count; /* Before any filter. */
+};
+
+struct tb_device_info {
+    const char *id; /* "opencl:0". No filter changes it. */
+    const char *backend;
+    const char *name;
+    const char *vendor;
+    const char *type; /* "gpu", "cpu" or "accelerator". */
+    const char *platform;
+    const char *driver;
+    int64_t memory_bytes;
+    int64_t max_alloc_bytes;
+    int64_t local_memory_bytes;
+    int64_t max_group;
+    int64_t compute_units;
+    bool fp64;
+    bool fp16;
+    int64_t backend_devices; /* How many devices its backend has. */
+    const char *extensions;  /* Separated by spaces. */
+    /* Where one of the rest is not known, text is NULL and a number is -1. */
+    const char *uuid;
+    const char *pci; /* "0000:3b:00.0" */
+    int64_t numa_node;
+    int64_t cache_bytes; /* The last level. */
+    int64_t clock_hz;
+    int64_t peak_bytes_per_s;
+};
+
+/* The backends' names in order, then NULL. Loads no driver. */
+TB_API const char *tb_backend_name_at(size_t index);
+/* The name of the backend that `text` means, in any letter case, aliases ("ptx", "spirv") included; or NULL. */
+TB_API const char *tb_backend_name_of(const char *text);
+
+struct tb_device_filter {
+    size_t struct_size;
+    const char *backend; /* Load only this backend's driver. TB_NO_BACKEND if there is none of that name. */
+    bool (*accept_backend)(const struct tb_backend_info *backend, void *context);
+    /* If given, a backend is kept only if one of its devices is. */
+    bool (*accept_device)(const struct tb_device_info *device, void *context);
+    void *context;
+};
+
+struct tb_device_map;
+
+/* Loads the drivers and lists what passes the filter. An unavailable backend is listed, with its reason. */
+TB_API enum tb_status tb_device_map_create(const struct tb_device_filter *filter, struct tb_device_map **map,
+                                           struct tb_error *error);
+TB_API void tb_device_map_destroy(struct tb_device_map *map);
+TB_API size_t tb_device_map_backend_count(const struct tb_device_map *map);
+TB_API size_t tb_device_map_device_count(const struct tb_device_map *map);
+/* NULL past the end. */
+TB_API const struct tb_backend_info *tb_device_map_backend(const struct tb_device_map *map, size_t index);
+TB_API const struct tb_device_info *tb_device_map_device(const struct tb_device_map *map, size_t index);
+
+struct tb_device;
+
+/* Opens the first device in the map that `text` names: an id, or part of a name in any letter case. NULL names any.
+ * An id with an unknown backend gives TB_NO_BACKEND; any other miss, TB_NO_DEVICE. */
+TB_API enum tb_status tb_device_open(const struct tb_device_map *map, const char *text, struct tb_device **device,
+                                     struct tb_error *error);
+TB_API void tb_device_close(struct tb_device *device);
+TB_API const struct tb_device_info *tb_device_describe(const struct tb_device *device);
+/* Evicts the device's last-level cache by overwriting a scratch buffer, which no plan's limit or counters see. */
+TB_API enum tb_status tb_device_flush_cache(struct tb_device *device, struct tb_error *error);
+
+/* ---- Ranges ---- */
+
+/* Part of an array. A zeroed range, or NULL, is all of it. A range that does not fit is refused, never clamped. */
+struct tb_range {
+    int64_t offset;
+    int64_t count;       /* Read if `has_count`. Otherwise the range goes as far as the arrays involved go. */
+    int64_t host_offset; /* Read if `has_host_offset`: the range's place in the host array. Otherwise `offset`. */
+    bool has_count;
+    bool has_host_offset;
+};
+
+/* ---- Host arrays ---- */
+
+/* Lies directly before a host array's payload, and at the start of a device array that asks for it. */
+struct tb_array_header {
+    uint64_t length;
+    uint32_t element_size_bytes;
+    uint32_t reserved[3]; /* The runtime's. */
+};
+
+struct tb_segment {
+    void *data;
+    size_t size_bytes;
+};
+
+struct tb_array_options {
+    size_t struct_size;
+    /* Pin the memory for fast copies to and from this device. Where it cannot be pinned it is pageable. */
+    struct tb_device *pin_for;
+};
+
+struct tb_array;
+
+/* A zeroed array whose payload is aligned to at least 64 bytes. */
+TB_API enum tb_status tb_array_create(enum tb_type type, int64_t length, const struct tb_array_options *options,
+                                      struct tb_array **array, struct tb_error *error);
+/* A copy of bare elements. */
+TB_API enum tb_status tb_array_from_segment(enum tb_type type, const void *data, size_t size_bytes,
+                                            const struct tb_array_options *options, struct tb_array **array,
+                                            struct tb_error *error);
+/* A copy of what tb_array_segment_with_header gave; the header is checked against the size. */
+TB_API enum tb_status tb_array_from_segment_with_header(const void *data, size_t size_bytes,
+                                                        const struct tb_array_options *options, struct tb_array **array,
+                                                        struct tb_error *error);
+/* A copy of a range of `source`. */
+TB_API enum tb_status tb_array_slice(const struct tb_array *source, const struct tb_range *range,
+                                     const struct tb_array_options *options, struct tb_array **array,
+                                     struct tb_error *error);
+/* A copy of one or more arrays of one type, end to end. */
+TB_API enum tb_status tb_array_concat(struct tb_array *const *parts, size_t part_count,
+                                      const struct tb_array_options *options, struct tb_array **array,
+                                      struct tb_error *error);
+/* The caller's memory, without a copy. It must outlive the array and every graph, snapshot and plan that has it. */
+TB_API enum tb_status tb_array_wrap(enum tb_type type, void *data, int64_t length, struct tb_array **array,
+                                    struct tb_error *error);
+TB_API void tb_array_destroy(struct tb_array *array);
+
+TB_API enum tb_type tb_array_type(const struct tb_array *array);
+TB_API int64_t tb_array_length(const struct tb_array *array);
+TB_API void *tb_array_data(const struct tb_array *array);
+TB_API bool tb_array_is_pinned(const struct tb_array *array);
+/* The payload. */
+TB_API struct tb_segment tb_array_segment(const struct tb_array *array);
+/* The header and the payload. A wrapped array has none: NULL and 0. */
+TB_API struct tb_segment tb_array_segment_with_header(const struct tb_array *array);
+
+/* ---- Device arrays ---- */
+
+struct tb_device_array_options {
+    size_t struct_size;
+    bool header;        /* The memory starts with a struct tb_array_header. Offsets still count elements. */
+    bool grow_in_place; /* Grow by mapping more memory, without a copy. TB_UNSUPPORTED where the backend cannot. */
+};
+
+struct tb_device_array;
+
+/* An array of its own, with unspecified contents. Kernels take a plan's arrays: see tb_plan_device_array. */
+TB_API enum tb_status tb_device_array_create(struct tb_device *device, enum tb_type type, int64_t length,
+                                             const struct tb_device_array_options *options,
+                                             struct tb_device_array **array, struct tb_error *error);
+/* Does nothing to a plan's array. */
+TB_API void tb_device_array_destroy(struct tb_device_array *array);
+TB_API int64_t tb_device_array_length(const struct tb_device_array *array);
+TB_API int64_t tb_device_array_capacity(const struct tb_device_array *array);
+
+/* Copies between arrays of one type. Nothing outside the range is touched. */
+TB_API enum tb_status tb_device_array_upload(struct tb_device_array *array, const struct tb_array *from,
+                                             const struct tb_range *range, struct tb_error *error);
+TB_API enum tb_status tb_device_array_download(struct tb_device_array *array, struct tb_array *to,
+                                               const struct tb_range *range, struct tb_error *error);
+/* As far as both go. They must be on one device. */
+TB_API enum tb_status tb_device_array_copy(struct tb_device_array *from, struct tb_device_array *to,
+                                           struct tb_error *error);
+/* Reads elements for inspection, unseen by counters and timers, and takes no device memory. */
+TB_API enum tb_status tb_device_array_peek(struct tb_device_array *array, int64_t offset, int64_t count, void *to,
+                                           struct tb_error *error);
+
+/* Sizing keeps the elements that fit; new ones are unspecified. After any failure the array is as it was. */
+
+/* Within capacity this makes no driver call. Beyond it, capacity at least doubles if that fits. */
+TB_API enum tb_status tb_device_array_resize(struct tb_device_array *array, int64_t length, struct tb_error *error);
+/* Always allocates exactly `length`. Without `keep`, every element is unspecified. */
+TB_API enum tb_status tb_device_array_realloc(struct tb_device_array *array, int64_t length, bool keep,
+                                              struct tb_error *error);
+/* Raises the capacity to at least `capacity`. */
+TB_API enum tb_status tb_device_array_reserve(struct tb_device_array *array, int64_t capacity, struct tb_error *error);
+/* Drops the capacity to the length. */
+TB_API enum tb_status tb_device_array_shrink(struct tb_device_array *array, struct tb_error *error);
+
+/* ---- Graphs and snapshots ---- */
+
+enum tb_upload_mode {
+    TB_UPLOAD_FIRST = 0, /* At the first execution that takes the array. */
+    TB_UPLOAD_EVERY = 1,
+    TB_UPLOAD_ON_DEMAND = 2
+};
+
+enum tb_download_mode { TB_DOWNLOAD_NEVER = 0, TB_DOWNLOAD_EVERY = 1, TB_DOWNLOAD_ON_DEMAND = 2 };
+
+struct tb_graph_array_options {
+    size_t struct_size;
+    const char *name;      /* For messages. */
+    struct tb_array *host; /* Gives the type and length. If NULL, they are the next two, and plans may bind one. */
+    enum tb_type type;
+    int64_t length;
+    enum tb_upload_mode upload;
+    enum tb_download_mode download;
+    bool header;  /* The device copy, and so the kernel's pointer, starts with a struct tb_array_header. */
+    bool whole;   /* In batches: keep all of it on the device. */
+    int64_t halo; /* In batches: elements that an item may read either side of its own. No task may write it. */
+};
+
+enum tb_arg_kind { TB_ARG_ARRAY, TB_ARG_SCALAR, TB_ARG_LOCAL };
+
+/* A kernel argument. Make one with the three functions below. */
+struct tb_arg {
+    enum tb_arg_kind kind;
+    enum tb_type type;
+    uint64_t payload;
+};
+
+/* `array` is an index from tb_graph_add_array. */
+TB_API struct tb_arg tb_arg_array(size_t array);
+/* `value` points at one element of `type`, which is copied. */
+TB_API struct tb_arg tb_arg_scalar(enum tb_type type, const void *value);
+/* Group-local memory. */
+TB_API struct tb_arg tb_arg_local(int64_t size_bytes);
+
+struct tb_shape {
+    int dimensions;    /* 1 to 3; 0 means 1. */
+    int64_t global[3]; /* Work-items. If one is 0, nothing is launched. */
+    /* If all are 0, exactly `global` items run, in groups that the runtime picks. Otherwise a 0 means 1, and `global`
+     * is rounded up to whole groups. */
+    int64_t local[3];
+};
+
+struct tb_compiler_flags {
+    const char *backend;
+    const char *flags; /* Separated by spaces. */
+};
+
+struct tb_task_options {
+    size_t struct_size;
+    const char *kernel; /* The entry point. With neither `code` nor `files`, a built-in kernel. */
+    const char *name;   /* For messages. Default: the kernel's. */
+    const char *code;   /* OpenCL C. */
+    /* What messages call `code`, as a path: its #include lines are looked up in that folder. */
+    const char *code_path;
+    /* Each backend takes its own kind first: .cu, .ptx, .cubin (CUDA), .spv (Level Zero), then .cl (all). */
+    const char *const *files;
+    size_t file_count;
+    const char *const *defines; /* "NAME=VALUE" */
+    size_t define_count;
+    const struct tb_compiler_flags *flags;
+    size_t flags_count;
+    struct tb_shape shape;
+    const struct tb_arg *args;
+    size_t arg_count;
+    size_t subgraph; /* Tasks with one number can be executed apart from the rest. Numbers start at 0, without gaps. */
+};
+
+struct tb_graph;
+struct tb_snapshot;
+
+TB_API enum tb_status tb_graph_create(struct tb_graph **graph, struct tb_error *error);
+TB_API void tb_graph_destroy(struct tb_graph *graph);
+/* Arrays and tasks are each numbered from 0 as they are added. `index` may be NULL. */
+TB_API enum tb_status tb_graph_add_array(struct tb_graph *graph, const struct tb_graph_array_options *options,
+                                         size_t *index, struct tb_error *error);
+/* Reads the task's files now. Tasks run in the order they are added. */
+TB_API enum tb_status tb_graph_add_task(struct tb_graph *graph, const struct tb_task_options *options, size_t *index,
+                                        struct tb_error *error);
+
+/* The graph as it is now. Later changes to the graph do not reach it. Host arrays are shared, not copied. */
+TB_API enum tb_status tb_snapshot_create(const struct tb_graph *graph, struct tb_snapshot **snapshot,
+                                         struct tb_error *error);
+TB_API void tb_snapshot_destroy(struct tb_snapshot *snapshot);
+
+/* ---- Plans and results ---- */
+
+struct tb_plan_options {
+    size_t struct_size;
+    int64_t batch_bytes; /* Bytes of the widest array in one batch. 0: no batches, unless `batch_auto`. */
+    bool batch_auto;     /* Choose a batch that fits the limit and the device. */
+    int in_flight;       /* Batches in flight, 1 to 4. Default 2. */
+    /* The most that the plan may hold after any call: capacities, headers and scalar arguments. */
+    int64_t memory_limit_bytes;
+    bool has_memory_limit; /* Needed only to make 0 a limit. */
+    bool replay;           /* Record each subgraph once and replay it. TB_UNSUPPORTED where the backend cannot. */
+    bool grow_in_place;    /* As in struct tb_device_array_options. */
+    /* Fill new device memory with poison (0xA5 bytes; in floats, a NaN), keep 4 KiB of guard zone after each array,
+     * and fail with TB_WRONG_RESULT when a kernel changes it. Slow: see tb_plan_stop_checking. */
+    bool checking;
+};
+
+/* In payload bytes. */
+struct tb_counters {
+    int64_t bytes_up;
+    int64_t bytes_down;
+    int64_t bytes_copied; /* Device to device. */
+    int64_t launches;
+    int64_t allocations;
+    int64_t device_bytes;      /* Held now. */
+    int64_t peak_device_bytes; /* The most held after any call. */
+};
+
+/* Sums of the device's own timestamps. They advance only while timers are on. */
+struct tb_timers {
+    int64_t kernel_ns;
+    int64_t upload_ns;
+    int64_t download_ns;
+};
+
+struct tb_task_info {
+    const char *name;
+    struct tb_shape shape; /* With the group size and rounding of the latest execution. */
+    int64_t build_ns;      /* What its builds took, even if another plan paid for them. */
+    int64_t kernel_ns;     /* As in struct tb_timers. */
+};
+
+struct tb_plan;
+struct tb_result;
+
+/* Builds the kernels, or reuses the device's builds, and checks the arguments against their signatures. All of the
+ * plan's device memory is taken at the first call that needs any. */
+TB_API enum tb_status tb_plan_create(struct tb_snapshot *snapshot, struct tb_device *device,
+                                     const struct tb_plan_options *options, struct tb_plan **plan,
+                                     struct tb_error *error);
+TB_API void tb_plan_destroy(struct tb_plan *plan);
+
+/* Gives this plan its own host copy of an array. The type and length must be the graph's. */
+TB_API enum tb_status tb_plan_bind(struct tb_plan *plan, size_t array, struct tb_array *host, struct tb_error *error);
+/* For later executions. The number of dimensions stays. */
+TB_API enum tb_status tb_plan_set_shape(struct tb_plan *plan, size_t task, const struct tb_shape *shape,
+                                        struct tb_error *error);
+/* A new value for a scalar argument, of the same type, or a new size for local memory. */
+TB_API enum tb_status tb_plan_set_arg(struct tb_plan *plan, size_t task, size_t position, struct tb_arg arg,
+                                      struct tb_error *error);
+
+/* Executes each subgraph in turn: uploads the arrays that its tasks take as their modes say, runs the tasks, and
+ * downloads likewise. An array that no task takes is in every subgraph. `result` may be NULL; the result is the
+ * plan's, and describes this execution until the next. */
+TB_API enum tb_status tb_plan_execute(struct tb_plan *plan, struct tb_result **result, struct tb_error *error);
+TB_API enum tb_status tb_plan_execute_subgraph(struct tb_plan *plan, size_t subgraph, struct tb_result **result,
+                                               struct tb_error *error);
+
+/* Copy a range between an array's host and device copies. In batches, a split array cannot be uploaded, and is
+ * downloaded from the host-side spill that TB_DOWNLOAD_ON_DEMAND gives it. TB_DOWNLOAD_NEVER refuses a download. */
+TB_API enum tb_status tb_plan_upload(struct tb_plan *plan, size_t array, const struct tb_range *range,
+                                     struct tb_error *error);
+TB_API enum tb_status tb_plan_download(struct tb_plan *plan, size_t array, const struct tb_range *range,
+                                       struct tb_error *error);
+/* An array's device copy, which lives as long as the plan; NULL for a bad index. In batches a split array has no
+ * whole device copy, and refuses everything but its length and capacity. */
+TB_API struct tb_device_array *tb_plan_device_array(struct tb_plan *plan, size_t array);
+/* Gives all device memory back. Lengths, first uploads and spills start anew; host copies and counters stay. */
+TB_API void tb_plan_free_memory(struct tb_plan *plan);
+
+/* Ends the poisoning and guarding that the `checking` option began. Device contents stay. */
+TB_API void tb_plan_stop_checking(struct tb_plan *plan);
+/* Timers cost time on the host, so take wall times with them off. While they are on, nothing is replayed. */
+TB_API void tb_plan_set_timers(struct tb_plan *plan, bool on);
+/* Since the plan was made. */
+TB_API const struct tb_counters *tb_plan_counters(const struct tb_plan *plan);
+TB_API const struct tb_timers *tb_plan_timers(const struct tb_plan *plan);
+/* NULL for a bad index. */
+TB_API const struct tb_task_info *tb_plan_task(const struct tb_plan *plan, size_t task);
+
+/* As tb_plan_download; the result's counters and timers see it. */
+TB_API enum tb_status tb_result_download(struct tb_result *result, size_t array, const struct tb_range *range,
+                                         struct tb_error *error);
+/* Since the execution began. `device_bytes` and `peak_device_bytes` are the plan's. */
+TB_API const struct tb_counters *tb_result_counters(struct tb_result *result);
+TB_API const struct tb_timers *tb_result_timers(struct tb_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

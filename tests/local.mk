@@ -1,0 +1,14 @@
+# Every test prints TAP. A unit test is one cmocka group in one C file; a script test sources tests/tap.sh.
+TESTS = $(script_tests)
+if HAVE_CMOCKA
+check_PROGRAMS += $(unit_tests)
+TESTS += $(unit_tests)
+LDADD += $(CMOCKA_LIBS)
+endif
+
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = \
+	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH='$(abs_builddir)/tbench' \
+		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
+
+EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
