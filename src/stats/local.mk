@@ -1,2 +1,6 @@
 libapp_la_SOURCES += \
-	src/stats/samples.h
+	src/stats/interval.c src/stats/interval.h \
+	src/stats/samples.c src/stats/samples.h \
+	src/stats/summary.c src/stats/summary.h
+
+unit_tests += tests/unit/stats_test
