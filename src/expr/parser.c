@@ -1,0 +1,481 @@
+/* Recursive descent. Nodes travel by value and reach the arena only as another's operand, so what is folded takes no
+ * memory. The first failure is kept, and after it the text seems to have ended, which stops every loop. */
+#include "base/type.h"
+#include "expr/lexer.h"
+#include "expr/syntax.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct variable {
+    const char *name;
+    const struct variable *outer;
+};
+
+struct parser {
+    struct tb_expr *expr;
+    struct tb_arena *arena;
+    struct tb_lexeme next;
+    struct tb_use *uses;
+    const struct variable *variables; /* Of the sums around this point, nearest first. */
+    unsigned nesting;
+    unsigned open_casts;
+    unsigned random_calls;
+    enum tb_status status;
+    struct tb_error *error;
+    struct tb_node spare; /* Stands in for a node that there was no memory for. */
+};
+
+static struct tb_node parse_choice(struct parser *parser);
+static struct tb_node parse_unary(struct parser *parser);
+
+/* ---- Failures and lexemes ---- */
+
+/* Adds the place to the message just written, and silences later ones. */
+static void fail_at(struct parser *parser, const char *place)
+{
+    if (parser->status == TB_OK) {
+        size_t character = 1;
+        for (const char *at = parser->expr->text; at < place; at++)
+            character += ((unsigned char)*at & 0xC0) != 0x80;
+        parser->status = tb_error_within(parser->error, TB_INVALID, "%s at character %zu",
+                                         tb_expr_quote(parser->expr).text, character);
+    }
+    parser->error = NULL;
+    parser->next.kind = TB_LEXEME_END;
+}
+
+static void fail_for_memory(struct parser *parser)
+{
+    if (parser->status == TB_OK)
+        parser->status = tb_error_no_memory(parser->error);
+    fail_at(parser, NULL);
+}
+
+static void fail_expecting(struct parser *parser, const char *wanted)
+{
+    const struct tb_lexeme *found = &parser->next;
+    if (found->kind == TB_LEXEME_END)
+        tb_error_write(parser->error, "expected %s, but the expression ends", wanted);
+    else
+        tb_error_write(parser->error, "expected %s, not %s", wanted, tb_quote(found->start, found->length).text);
+    fail_at(parser, found->start);
+}
+
+static void advance(struct parser *parser)
+{
+    struct tb_lexeme *next = &parser->next;
+    if (parser->status == TB_OK && tb_lexeme_read(next->start + next->length, next, parser->error) != TB_OK)
+        fail_at(parser, next->start);
+}
+
+static bool is_next(const struct parser *parser, const char *symbol)
+{
+    const struct tb_lexeme *next = &parser->next;
+    return next->kind == TB_LEXEME_SYMBOL && next->start[0] == symbol[0] && next->length == strlen(symbol) &&
+           memcmp(next->start, symbol, next->length) == 0;
+}
+
+static bool accept(struct parser *parser, const char *symbol)
+{
+    bool found = is_next(parser, symbol);
+    if (found)
+        advance(parser);
+    return found;
+}
+
+static void expect(struct parser *parser, const char *symbol)
+{
+    if (!accept(parser, symbol))
+        fail_expecting(parser, tb_quote(symbol, 1).text);
+}
+
+/* TB_OP_COUNT if the next lexeme is no operator of this form. */
+static enum tb_op next_operator(const struct parser *parser, enum tb_op_form form)
+{
+    for (int op = 0; parser->next.kind == TB_LEXEME_SYMBOL && op < TB_OP_COUNT; op++)
+        if (tb_operators[op].form == form && is_next(parser, tb_operators[op].name))
+            return (enum tb_op)op;
+    return TB_OP_COUNT;
+}
+
+/* Without any quotes. */
+static const char *copy_word(struct parser *parser, const char *start, size_t length)
+{
+    char *word = tb_arena_alloc(parser->arena, length + 1, 1);
+    if (!word) {
+        fail_for_memory(parser);
+        return "";
+    }
+    for (size_t from = 0, to = 0; from < length; from++)
+        if (start[from] != '\'')
+            word[to++] = start[from];
+    return word;
+}
+
+static const char *take_word(struct parser *parser)
+{
+    const char *word = copy_word(parser, parser->next.start, parser->next.length);
+    advance(parser);
+    return word;
+}
+
+static const char *take_name(struct parser *parser, const char *wanted)
+{
+    if (parser->next.kind == TB_LEXEME_NAME)
+        return take_word(parser);
+    fail_expecting(parser, wanted);
+    return "";
+}
+
+/* ---- Nodes ---- */
+
+static struct tb_node constant(struct tb_value value)
+{
+    return (struct tb_node){.kind = TB_NODE_CONSTANT, .value = value};
+}
+
+static struct tb_node *keep(struct parser *parser, struct tb_node node)
+{
+    struct tb_node *kept = tb_arena_alloc(parser->arena, 1, sizeof *kept);
+    if (!kept) {
+        fail_for_memory(parser);
+        kept = &parser->spare;
+    }
+    *kept = node;
+    return kept;
+}
+
+static struct tb_use record_use(struct parser *parser, enum tb_use_kind kind, const char *name)
+{
+    struct tb_use use = {kind, name};
+    struct tb_use *uses = tb_list_grow(parser->uses, parser->expr->use_count, sizeof *uses);
+    if (uses) {
+        parser->uses = uses;
+        uses[parser->expr->use_count++] = use;
+    } else {
+        fail_for_memory(parser);
+    }
+    return use;
+}
+
+/* What fails to fold is left for evaluation, which may never reach it, or may reach it with wrapping on. */
+static bool fold(enum tb_op op, struct tb_node *left, const struct tb_node *right)
+{
+    return left->kind == TB_NODE_CONSTANT && right->kind == TB_NODE_CONSTANT && !tb_op_is_lazy(op) &&
+           tb_op_apply(op, false, &left->value, right->value, NULL) == TB_OK;
+}
+
+static struct tb_node unary(struct parser *parser, enum tb_op op, struct tb_node operand)
+{
+    if (fold(op, &operand, &operand))
+        return operand;
+    return (struct tb_node){.kind = TB_NODE_UNARY, .op = (uint8_t)op, .operands = keep(parser, operand)};
+}
+
+struct chain {
+    struct tb_node node;
+    struct tb_node *last; /* NULL while `node` is just the first operand. */
+};
+
+static void extend(struct parser *parser, struct chain *chain, enum tb_op op, struct tb_node operand)
+{
+    if (fold(op, &chain->node, &operand))
+        return;
+    if (!chain->last) {
+        chain->last = keep(parser, chain->node);
+        chain->node = (struct tb_node){.kind = TB_NODE_CHAIN, .operands = chain->last};
+    }
+    operand.joint = (uint8_t)op;
+    struct tb_node *kept = keep(parser, operand);
+    chain->last->next = kept;
+    chain->last = kept;
+}
+
+static struct tb_node parse_nested(struct parser *parser, struct tb_node (*parse)(struct parser *))
+{
+    if (parser->nesting == TB_MAX_EXPR_NESTING) {
+        tb_error_write(parser->error, "nesting is deeper than the limit of %d", TB_MAX_EXPR_NESTING);
+        fail_at(parser, parser->next.start);
+        return constant(tb_value_integer(0));
+    }
+    parser->nesting++;
+    parser->expr->nesting = (uint8_t)TB_MAX(parser->expr->nesting, parser->nesting);
+    struct tb_node node = parse(parser);
+    parser->nesting--;
+    return node;
+}
+
+/* A whole expression, and the symbol that ends it. */
+static struct tb_node *parse_until(struct parser *parser, const char *symbol)
+{
+    struct tb_node *node = keep(parser, parse_nested(parser, parse_choice));
+    expect(parser, symbol);
+    return node;
+}
+
+/* ---- Calls, each from just after its "(" ---- */
+
+static struct tb_node parse_sum(struct parser *parser, enum tb_use_kind unused)
+{
+    (void)unused;
+    const struct variable variable = {take_name(parser, "a name for the sum's variable"), parser->variables};
+    expect(parser, ",");
+    struct tb_node *from = parse_until(parser, ",");
+    struct tb_node *to = parse_until(parser, ",");
+    from->next = to;
+    parser->variables = &variable;
+    to->next = parse_until(parser, ")");
+    parser->variables = variable.outer;
+    return (struct tb_node){.kind = TB_NODE_SUM, .operands = from};
+}
+
+static struct tb_node parse_random(struct parser *parser, enum tb_use_kind kind)
+{
+    record_use(parser, kind, NULL);
+    struct tb_node node = {.kind = TB_NODE_RANDOM, .number = parser->random_calls++};
+    if (!accept(parser, ")")) {
+        node.operands = parse_until(parser, ",");
+        node.operands->next = parse_until(parser, ")");
+    }
+    return node;
+}
+
+static struct tb_node parse_now(struct parser *parser, enum tb_use_kind kind)
+{
+    struct tb_use use = record_use(parser, kind, take_name(parser, "an array's name"));
+    expect(parser, ",");
+    return (struct tb_node){.kind = TB_NODE_ELEMENT, .use = use, .operands = parse_until(parser, ")")};
+}
+
+static struct tb_node parse_size(struct parser *parser, enum tb_use_kind kind)
+{
+    struct tb_use use = record_use(parser, kind, take_name(parser, "an array's name"));
+    expect(parser, ")");
+    return (struct tb_node){.kind = TB_NODE_SIZE, .use = use};
+}
+
+/* The functions whose arguments are not simply values. */
+static const struct {
+    const char *name;
+    struct tb_node (*parse)(struct parser *parser, enum tb_use_kind kind);
+    enum tb_use_kind kind;
+} special_forms[] = {
+    {"sum", parse_sum, TB_USE_NAME},       {"random", parse_random, TB_USE_RANDOM},   {"now", parse_now, TB_USE_NOW},
+    {"length", parse_size, TB_USE_LENGTH}, {"capacity", parse_size, TB_USE_CAPACITY},
+};
+
+static struct tb_node parse_function(struct parser *parser, enum tb_op op, const char *place)
+{
+    static const char *const takes[] = {
+        [TB_FORM_CALL_1] = "1 argument", [TB_FORM_CALL_2] = "2 arguments", [TB_FORM_CALL_MANY] = "2 or more arguments"};
+    enum tb_op_form form = tb_operators[op].form;
+    struct chain chain = {0};
+    size_t count = 0;
+    if (!is_next(parser, ")")) {
+        chain.node = parse_nested(parser, parse_choice);
+        for (count = 1; accept(parser, ","); count++)
+            extend(parser, &chain, op, parse_nested(parser, parse_choice));
+    }
+    expect(parser, ")");
+    if (form == TB_FORM_CALL_MANY ? count < 2 : count != 1U + (form == TB_FORM_CALL_2)) {
+        tb_error_write(parser->error, "%s takes %s, not %zu", tb_operators[op].name, takes[form], count);
+        fail_at(parser, place);
+    }
+    return form == TB_FORM_CALL_1 ? unary(parser, op, chain.node) : chain.node;
+}
+
+static struct tb_node parse_cast(struct parser *parser, const char *name, const char *place)
+{
+    struct tb_value type = {.kind = TB_VALUE_TYPE};
+    bool is_type = tb_type_parse(name, &type.type);
+    struct tb_node node = {.kind = TB_NODE_CAST,
+                           .use = record_use(parser, is_type ? TB_USE_OWN_WORD : TB_USE_CAST, name)};
+    bool empty = is_next(parser, ")");
+    parser->open_casts++;
+    node.operands = keep(parser, empty && !is_type ? constant(type) : parse_nested(parser, parse_choice));
+    parser->open_casts--;
+    if (is_type) {
+        node.operands->next = keep(parser, constant(type));
+    } else if (empty || is_next(parser, ",")) {
+        tb_error_unknown_function(parser->error, name);
+        fail_at(parser, place);
+    }
+    expect(parser, ")");
+    return node;
+}
+
+static struct tb_node parse_call(struct parser *parser, const char *name, const char *place)
+{
+    for (size_t i = 0; i < TB_COUNT(special_forms); i++)
+        if (tb_equal_ignoring_case(name, special_forms[i].name))
+            return special_forms[i].parse(parser, special_forms[i].kind);
+    for (int op = 0; op < TB_OP_COUNT; op++)
+        if (tb_operators[op].form >= TB_FORM_CALL_1 && tb_equal_ignoring_case(name, tb_operators[op].name))
+            return parse_function(parser, (enum tb_op)op, place);
+    return parse_cast(parser, name, place);
+}
+
+void tb_expr_offer_functions(struct tb_nearest *nearest)
+{
+    for (int op = 0; op < TB_OP_COUNT; op++)
+        if (tb_operators[op].form >= TB_FORM_CALL_1)
+            tb_nearest_offer(nearest, tb_operators[op].name);
+    for (size_t i = 0; i < TB_COUNT(special_forms); i++)
+        tb_nearest_offer(nearest, special_forms[i].name);
+    for (int type = 0; type < TB_TYPE_COUNT; type++)
+        tb_nearest_offer(nearest, tb_type_name((enum tb_type)type));
+}
+
+/* ---- The grammar, from the tightest binding to the loosest ---- */
+
+static bool find_own_word(const char *name, struct tb_value *value)
+{
+    static const struct {
+        const char *name;
+        struct tb_value value;
+    } words[] = {
+        {"pi", {TB_VALUE_REAL, .real = M_PI}},       {"inf", {TB_VALUE_REAL, .real = INFINITY}},
+        {"nan", {TB_VALUE_REAL, .real = NAN}},       {"true", {TB_VALUE_INTEGER, .integer = 1}},
+        {"false", {TB_VALUE_INTEGER, .integer = 0}}, {"null", {TB_VALUE_NULL, .integer = 0}},
+    };
+    for (size_t i = 0; i < TB_COUNT(words); i++) {
+        if (tb_equal_ignoring_case(name, words[i].name)) {
+            *value = words[i].value;
+            return true;
+        }
+    }
+    *value = (struct tb_value){.kind = TB_VALUE_TYPE};
+    return tb_type_parse(name, &value->type);
+}
+
+static struct tb_node parse_name(struct parser *parser)
+{
+    const char *place = parser->next.start;
+    const char *name = take_word(parser);
+    if (accept(parser, "("))
+        return parse_call(parser, name, place);
+    if (accept(parser, "[")) {
+        struct tb_use use = record_use(parser, TB_USE_INITIAL, name);
+        return (struct tb_node){.kind = TB_NODE_ELEMENT, .use = use, .operands = parse_until(parser, "]")};
+    }
+    unsigned distance = 0;
+    for (const struct variable *variable = parser->variables; variable; variable = variable->outer, distance++)
+        if (strcmp(variable->name, name) == 0)
+            return (struct tb_node){.kind = TB_NODE_VARIABLE, .number = distance};
+    struct tb_value meaning;
+    bool own = find_own_word(name, &meaning);
+    struct tb_use use = record_use(parser, own ? TB_USE_OWN_WORD : TB_USE_NAME, name);
+    return (struct tb_node){.kind = TB_NODE_NAME, .use = use, .operands = own ? keep(parser, constant(meaning)) : NULL};
+}
+
+static struct tb_node parse_number(struct parser *parser)
+{
+    const struct tb_lexeme number = parser->next;
+    parser->expr->has_time_unit |= number.is_time;
+    if (number.spaced_unit) {
+        size_t length = (size_t)(number.start + number.length - number.spaced_unit);
+        record_use(parser, TB_USE_SPACED_UNIT, copy_word(parser, number.spaced_unit, length));
+    }
+    struct tb_node node = constant(number.value);
+    /* Whether a cast wraps may depend on a type parameter, so inside one the verdict waits for evaluation. */
+    if (number.is_unsigned && parser->open_casts)
+        node = unary(parser, TB_OP_UNSIGNED, node);
+    else if (number.is_unsigned && tb_op_apply(TB_OP_UNSIGNED, false, &node.value, node.value, parser->error) != TB_OK)
+        fail_at(parser, number.start);
+    advance(parser);
+    return node;
+}
+
+static struct tb_node parse_primary(struct parser *parser)
+{
+    if (parser->next.kind == TB_LEXEME_NUMBER)
+        return parse_number(parser);
+    if (parser->next.kind == TB_LEXEME_NAME)
+        return parse_name(parser);
+    if (parser->next.kind == TB_LEXEME_TEXT)
+        return constant((struct tb_value){.kind = TB_VALUE_TEXT, .text = take_word(parser)});
+    if (!accept(parser, "(")) {
+        fail_expecting(parser, "a value");
+        return constant(tb_value_integer(0));
+    }
+    struct tb_node node = parse_nested(parser, parse_choice);
+    expect(parser, ")");
+    return node;
+}
+
+/* Whether the next lexeme is 9223372036854775808, which fits only with the minus sign before it. */
+static bool is_next_lowest_integer(const struct parser *parser)
+{
+    const struct tb_lexeme *next = &parser->next;
+    struct tb_lexeme after;
+    return next->kind == TB_LEXEME_NUMBER && next->is_unsigned && next->value.integer == INT64_MIN &&
+           tb_lexeme_read(next->start + next->length, &after, NULL) == TB_OK && strncmp(after.start, "**", 2) != 0;
+}
+
+/* As in Python, ** binds tighter than a sign on its left and looser than one on its right. */
+static struct tb_node parse_unary(struct parser *parser)
+{
+    enum tb_op op = next_operator(parser, TB_FORM_PREFIX);
+    if (op == TB_OP_COUNT) {
+        struct chain chain = {.node = parse_primary(parser)};
+        if (accept(parser, "**"))
+            extend(parser, &chain, TB_OP_POWER, parse_nested(parser, parse_unary));
+        return chain.node;
+    }
+    advance(parser);
+    if (op == TB_OP_NEGATE && is_next_lowest_integer(parser)) {
+        parser->next.is_unsigned = false;
+        return parse_number(parser);
+    }
+    return unary(parser, op, parse_nested(parser, parse_unary));
+}
+
+static struct tb_node parse_infix(struct parser *parser, int least_precedence)
+{
+    struct chain chain = {.node = parse_unary(parser)};
+    for (;;) {
+        enum tb_op op = next_operator(parser, TB_FORM_INFIX);
+        if (op == TB_OP_COUNT || tb_operators[op].precedence < least_precedence)
+            return chain.node;
+        advance(parser);
+        extend(parser, &chain, op, parse_infix(parser, tb_operators[op].precedence + 1));
+    }
+}
+
+static struct tb_node parse_choice(struct parser *parser)
+{
+    struct tb_node node = parse_infix(parser, 0);
+    if (!accept(parser, "?"))
+        return node;
+    struct tb_node *condition = keep(parser, node);
+    struct tb_node *if_true = parse_until(parser, ":");
+    condition->next = if_true;
+    if_true->next = keep(parser, parse_nested(parser, parse_choice));
+    return (struct tb_node){.kind = TB_NODE_CHOICE, .operands = condition};
+}
+
+enum tb_status tb_expr_parse(const char *text, struct tb_arena *arena, const struct tb_expr **expr,
+                             struct tb_error *error)
+{
+    struct tb_expr *parsed = tb_arena_alloc(arena, 1, sizeof *parsed);
+    const char *copy = tb_arena_string(arena, text);
+    if (!parsed || !copy)
+        return tb_error_no_memory(error);
+    parsed->text = copy;
+    struct parser parser = {.expr = parsed, .arena = arena, .next = {.start = copy}, .error = error};
+    advance(&parser);
+    parsed->root = parse_choice(&parser);
+    if (parser.next.kind != TB_LEXEME_END)
+        fail_expecting(&parser, "an operator");
+    if (parser.uses) {
+        parsed->uses = tb_arena_copy(arena, parser.uses, parsed->use_count * sizeof *parser.uses);
+        if (!parsed->uses)
+            fail_for_memory(&parser);
+    }
+    free(parser.uses);
+    if (parser.status == TB_OK)
+        *expr = parsed;
+    return parser.status;
+}

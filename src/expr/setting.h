@@ -1,0 +1,48 @@
+/* Where a node stands: its expression, its scope and the variables around it. Both evaluators look things up here. */
+#ifndef TB_EXPR_SETTING_H
+#define TB_EXPR_SETTING_H
+
+#include "expr/syntax.h"
+
+/* Computed arrays may read each other until the nesting of their formulas, plus one for each, adds up to this. */
+enum { TB_MAX_FORMULA_DEPTH = 512 };
+
+struct tb_sum_variable {
+    int64_t value;
+    const struct tb_sum_variable *outer;
+};
+
+struct tb_setting {
+    const struct tb_expr *expr;
+    const struct tb_scope *scope;            /* Never NULL. */
+    const int64_t *index;                    /* The value of `i`, or NULL to leave that name to the scope. */
+    const struct tb_sum_variable *variables; /* Nearest first. */
+    unsigned formula_depth;
+    bool wraps;
+    struct tb_error *error;
+};
+
+/* `scope` may be NULL. */
+struct tb_setting tb_setting_start(const struct tb_expr *expr, const struct tb_scope *scope, struct tb_error *error);
+/* The setting of a computed array's formula, as read from `reader`. */
+enum tb_status tb_setting_enter(const struct tb_setting *reader, const struct tb_elements *elements,
+                                struct tb_setting *inner);
+/* Fails if formulas that are `depth` deep are too deep. */
+enum tb_status tb_setting_check_depth(const struct tb_setting *setting, unsigned depth);
+
+/* Each takes a node of its own kind. A failure quotes the expression, unless it is the scope's. */
+enum tb_status tb_setting_name(const struct tb_setting *setting, const struct tb_node *node, struct tb_value *value);
+enum tb_status tb_setting_cast_type(const struct tb_setting *setting, const struct tb_node *node, enum tb_type *type);
+enum tb_status tb_setting_size(const struct tb_setting *setting, const struct tb_node *node, struct tb_value *value);
+enum tb_status tb_setting_elements(const struct tb_setting *setting, const struct tb_node *node,
+                                   struct tb_elements *elements);
+int64_t tb_setting_variable(const struct tb_setting *setting, unsigned distance);
+/* The `i` that random() goes by: 0 if there is none. */
+enum tb_status tb_setting_random_index(const struct tb_setting *setting, int64_t *index);
+
+static inline bool tb_node_is_index(const struct tb_node *name)
+{
+    return name->use.name[0] == 'i' && !name->use.name[1];
+}
+
+#endif

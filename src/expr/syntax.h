@@ -1,0 +1,60 @@
+/* A parsed expression. A run of operators is one node, however long, so the tree is only as deep as the nesting. */
+#ifndef TB_EXPR_SYNTAX_H
+#define TB_EXPR_SYNTAX_H
+
+#include "expr/expr.h"
+#include "expr/operators.h"
+
+enum { TB_MAX_EXPR_NESTING = 64 };
+
+enum tb_node_kind {
+    TB_NODE_CONSTANT,
+    TB_NODE_NAME,     /* An own word has its own meaning as its operand. */
+    TB_NODE_VARIABLE, /* Of the sum that is `number` sums further out than the nearest. */
+    TB_NODE_UNARY,
+    TB_NODE_CHAIN,   /* The first operand, then each of the others applied to the result by its `joint`. */
+    TB_NODE_CHOICE,  /* Operands: the condition and both branches. */
+    TB_NODE_CAST,    /* Operands: the value, then the type if the name is one's own. */
+    TB_NODE_SUM,     /* Operands: from, to and the term. */
+    TB_NODE_ELEMENT, /* Operand: the index. */
+    TB_NODE_SIZE,
+    TB_NODE_RANDOM /* The call at place `number`. Operands: both bounds, or none. */
+};
+
+struct tb_node {
+    uint8_t kind;  /* enum tb_node_kind */
+    uint8_t op;    /* enum tb_op */
+    uint8_t joint; /* enum tb_op */
+    unsigned number;
+    struct tb_node *operands;
+    struct tb_node *next;
+    union {
+        struct tb_value value;
+        struct tb_use use;
+    };
+};
+
+struct tb_expr {
+    struct tb_node root;
+    const char *text;
+    const struct tb_use *uses;
+    uint32_t use_count;
+    uint8_t nesting;
+    bool has_time_unit;
+};
+
+/* Text in double quotes, cut if it is so long that it would push a message's cause out of sight. */
+struct tb_quoted {
+    char text[256];
+};
+
+struct tb_quoted tb_quote(const char *text, size_t length);
+struct tb_quoted tb_expr_quote(const struct tb_expr *expr);
+
+/* Puts the expression before the message and gives TB_INVALID. */
+#define tb_error_in_expr(error, expr) tb_error_within(error, TB_INVALID, "%s", tb_expr_quote(expr).text)
+
+/* Says that `name` is no function, and which was probably meant. */
+void tb_error_unknown_function(struct tb_error *error, const char *name);
+
+#endif
