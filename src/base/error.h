@@ -12,9 +12,9 @@ void tb_error_prefix(struct tb_error *error, const char *format, ...) TB_PRINTF(
 /* Macros, so that static analysis sees which status comes back. */
 
 /* Sets the message, cut at a whole character if it is too long, and gives `status`. */
-#define tb_error_set(error, status, ...) (tb_error_write(error, __VA_ARGS__), (status))
+#define tb_error_set(error, status, ...) (tb_error_write(error, __VA_ARGS__), (enum tb_status)(status))
 /* Puts "CONTEXT: " before the message and gives `status`. */
-#define tb_error_within(error, status, ...) (tb_error_prefix(error, __VA_ARGS__), (status))
+#define tb_error_within(error, status, ...) (tb_error_prefix(error, __VA_ARGS__), (enum tb_status)(status))
 #define tb_error_no_memory(error) tb_error_set(error, TB_NO_MEMORY, "out of host memory")
 
 #endif
