@@ -1,3 +1,23 @@
 libapp_la_SOURCES += \
-	src/suite/selection.h \
-	src/suite/suite.h
+	src/base/json_read.c src/base/json_read.h \
+	src/base/json_read_scan.c src/base/json_read_scan.h \
+	src/base/name_map.c src/base/name_map.h \
+	src/suite/case_keys.c \
+	src/suite/declare.c \
+	src/suite/filter.c src/suite/filter.h \
+	src/suite/format.h \
+	src/suite/forms.c src/suite/forms.h \
+	src/suite/merge.c src/suite/merge.h \
+	src/suite/names.c src/suite/names.h \
+	src/suite/read_array.c \
+	src/suite/read_case.c \
+	src/suite/read_step.c \
+	src/suite/read_task.c \
+	src/suite/read_value.c \
+	src/suite/reader.c src/suite/reader.h \
+	src/suite/selection.c src/suite/selection.h \
+	src/suite/spelling.c \
+	src/suite/step_keys.c \
+	src/suite/suite.c src/suite/suite.h
+
+unit_tests += tests/unit/json_read_test

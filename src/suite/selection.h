@@ -5,7 +5,8 @@
 #include "expr/bindings.h"
 #include "suite/suite.h"
 
-enum { TB_MAX_RESULTS = 100000 };
+/* Results to go through, before `exclude` and globs over ids bring them down to TB_MAX_RESULTS. */
+enum { TB_MAX_CANDIDATES = 2000000 };
 
 struct tb_words {
     const char **items;
@@ -46,7 +47,8 @@ struct tb_selection {
     struct tb_arena arena;
 };
 
-/* Borrows the suites. TB_INVALID for two results with one id, too many results, or a bad `sets` entry. */
+/* Borrows the suites. `selectors` may be NULL. TB_INVALID for two results with one id, too many results, a bad `sets`
+ * entry, and for a selected result that lacks a file or has a value that no device would take. */
 enum tb_status tb_selection_create(struct tb_suite *const *suites, size_t suite_count,
                                    const struct tb_selectors *selectors, struct tb_selection **selection,
                                    struct tb_error *error);

@@ -3,15 +3,10 @@
 #ifndef TB_SUITE_SUITE_H
 #define TB_SUITE_SUITE_H
 
+#include "base/json_read.h"
 #include "expr/expr.h"
 
-enum { TB_MAX_THREADS = 256 };
-
-/* In the suite's file, from 1. */
-struct tb_place {
-    unsigned line;
-    unsigned column;
-};
+enum { TB_SUITE_VERSION = 1, TB_MAX_SUITE_MIB = 16, TB_MAX_THREADS = 256, TB_MAX_RESULTS = 100000 };
 
 struct tb_named_expr {
     const char *name;
@@ -159,6 +154,25 @@ struct tb_gate_spec {
     const struct tb_expr *expr;
 };
 
+/* A value that depends on the point alone, and so is checked when points are selected. */
+struct tb_point_check {
+    const struct tb_point_check *next;
+    struct tb_place place;
+    const char *key;
+    const struct tb_form *form;
+    const struct tb_expr *expr;
+};
+
+enum tb_file_role { TB_FILE_KERNEL, TB_FILE_DATA, TB_FILE_SAVED };
+
+/* A file that a variant names. Whether it must exist is known only when all of a run's suites are. */
+struct tb_file_use {
+    const struct tb_file_use *next;
+    struct tb_place place;
+    enum tb_file_role role;
+    const char *path;
+};
+
 /* A case with one variant's patch applied: all that one result needs, but for its point. */
 struct tb_variant {
     struct tb_place place;
@@ -187,6 +201,8 @@ struct tb_variant {
     const struct tb_expr *timeout;
     const struct tb_gate_spec *gates;
     size_t gate_count;
+    const struct tb_point_check *point_checks;
+    const struct tb_file_use *files;
 };
 
 struct tb_param_spec {
@@ -220,11 +236,15 @@ struct tb_suite {
     struct tb_arena arena;
 };
 
-/* An invalid suite is TB_INVALID, with "FILE:LINE:COLUMN: cause". */
+/* An invalid suite is TB_INVALID, with "FILE:LINE:COLUMN: cause"; one that cannot be read, TB_IO. Neither opens the
+ * files that the suite names: tb_selection_create looks for those. */
 enum tb_status tb_suite_read(const char *path, struct tb_suite **suite, struct tb_error *error);
 enum tb_status tb_suite_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_suite **suite,
                               struct tb_error *error);
 void tb_suite_destroy(struct tb_suite *suite);
+
+/* The value of `plan.NAME`, in any letter case. False if there is no such counter. */
+bool tb_plan_counter_lookup(const struct tb_counters *counters, const char *name, int64_t *value);
 
 /* Puts "FILE:LINE:COLUMN: " before the message and gives `status`. */
 #define tb_error_at(error, status, suite, place) \

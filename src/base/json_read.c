@@ -1,0 +1,143 @@
+#include "base/json_read.h"
+
+#include "base/file.h"
+#include "base/json_read_scan.h"
+#include "base/name_map.h"
+
+#include <cJSON.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Walks cJSON's tree and the pre-pass's marks together: both are in the file's order. */
+struct builder {
+    struct tb_json_scan scan;
+    size_t next_mark;
+    struct tb_arena *arena;
+    struct tb_error *error;
+};
+
+static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value);
+
+static enum tb_status build_number(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+{
+    char *end;
+    errno = 0;
+    value->kind = TB_JSON_INTEGER;
+    value->integer = strtoll(value->text, &end, 10);
+    if (!*end && errno == 0)
+        return TB_OK;
+    value->kind = TB_JSON_REAL;
+    value->real = node->valuedouble;
+    if (isfinite(value->real))
+        return TB_OK;
+    builder->scan.fault = value->place;
+    return tb_error_set(builder->error, TB_INVALID, "the number %s is too large", value->text);
+}
+
+static enum tb_status build_key(struct builder *builder, const cJSON *node, struct tb_name_map *earlier,
+                                struct tb_json_value *value)
+{
+    value->key_place = builder->scan.marks[builder->next_mark++].place;
+    value->key = tb_arena_string(builder->arena, node->string);
+    if (!value->key)
+        return tb_error_no_memory(builder->error);
+    const struct tb_json_value *first = tb_name_map_find(earlier, value->key);
+    if (!first)
+        return tb_name_map_put(earlier, value->key, value, builder->error);
+    builder->scan.fault = value->key_place;
+    return tb_error_set(builder->error, TB_INVALID, "repeated key \"%s\"; the first is at line %u, column %u",
+                        value->key, first->key_place.line, first->key_place.column);
+}
+
+static enum tb_status build_items(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+{
+    value->kind = cJSON_IsObject(node) ? TB_JSON_OBJECT : TB_JSON_LIST;
+    value->count = (size_t)cJSON_GetArraySize(node);
+    value->items = tb_arena_alloc(builder->arena, value->count, sizeof *value->items);
+    if (!value->items)
+        return tb_error_no_memory(builder->error);
+    struct tb_name_map keys = {0};
+    struct tb_json_value *item = value->items;
+    enum tb_status status = TB_OK;
+    for (const cJSON *child = node->child; child && status == TB_OK; child = child->next, item++) {
+        if (value->kind == TB_JSON_OBJECT)
+            status = build_key(builder, child, &keys, item);
+        if (status == TB_OK)
+            status = build(builder, child, item);
+    }
+    tb_name_map_release(&keys);
+    return status;
+}
+
+static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+{
+    const struct tb_json_mark *mark = &builder->scan.marks[builder->next_mark++];
+    const char *written = builder->scan.text.data + mark->offset;
+    value->place = mark->place;
+    if (cJSON_IsObject(node) || cJSON_IsArray(node))
+        return build_items(builder, node, value);
+    value->text = cJSON_IsString(node) ? tb_arena_string(builder->arena, node->valuestring)
+                                       : tb_arena_copy(builder->arena, written, tb_json_word_length(written));
+    if (!value->text)
+        return tb_error_no_memory(builder->error);
+    if (cJSON_IsNumber(node))
+        return build_number(builder, node, value);
+    if (cJSON_IsString(node))
+        value->kind = TB_JSON_STRING;
+    else
+        value->kind = cJSON_IsBool(node) ? TB_JSON_BOOLEAN : TB_JSON_NULL;
+    value->integer = cJSON_IsTrue(node);
+    return TB_OK;
+}
+
+static enum tb_status too_large(const char *path, size_t limit_mib, struct tb_error *error)
+{
+    return tb_error_set(error, TB_INVALID, "%s: the file is larger than the limit of %zu MiB", path, limit_mib);
+}
+
+enum tb_status tb_json_parse(const char *path, const char *bytes, size_t size_bytes, size_t limit_mib,
+                             struct tb_arena *arena, struct tb_json_value *root, struct tb_error *error)
+{
+    *root = (struct tb_json_value){0};
+    if (size_bytes > limit_mib << 20)
+        return too_large(path, limit_mib, error);
+    struct builder builder = {.arena = arena, .error = error};
+    enum tb_status status = tb_json_scan_run(&builder.scan, bytes, size_bytes, error);
+    if (status == TB_OK) {
+        /* The pre-pass has refused all that cJSON would, so only memory can fail it. */
+        cJSON *tree = cJSON_Parse(builder.scan.text.data);
+        status = tree ? build(&builder, tree, root) : tb_error_no_memory(error);
+        cJSON_Delete(tree);
+    }
+    if (status == TB_INVALID)
+        tb_error_prefix(error, "%s:%u:%u", path, builder.scan.fault.line, builder.scan.fault.column);
+    tb_json_scan_release(&builder.scan);
+    return status;
+}
+
+enum tb_status tb_json_load(const char *path, size_t limit_mib, struct tb_text *bytes, struct tb_error *error)
+{
+    enum tb_status status = tb_file_read(path, limit_mib << 20, bytes, error);
+    return status == TB_RANGE ? too_large(path, limit_mib, error) : status;
+}
+
+const struct tb_json_value *tb_json_member(const struct tb_json_value *object, const char *key)
+{
+    for (size_t i = 0; object && object->kind == TB_JSON_OBJECT && i < object->count; i++) {
+        if (strcmp(object->items[i].key, key) == 0)
+            return object->items[i].kind == TB_JSON_NULL ? NULL : &object->items[i];
+    }
+    return NULL;
+}
+
+const char *tb_json_kind_name(enum tb_json_kind kind)
+{
+    static const char *const names[] = {
+        [TB_JSON_NULL] = "null",        [TB_JSON_BOOLEAN] = "a boolean", [TB_JSON_INTEGER] = "a number",
+        [TB_JSON_REAL] = "a number",    [TB_JSON_STRING] = "text",       [TB_JSON_LIST] = "a list",
+        [TB_JSON_OBJECT] = "an object",
+    };
+    return names[kind];
+}

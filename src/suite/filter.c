@@ -1,0 +1,259 @@
+#include "suite/filter.h"
+
+#include "suite/reader.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define WILDCARDS "*?[\\"
+
+struct glob {
+    const char *text;
+    bool literal; /* It has no wildcard, or spells out a name or an id that merely looks as if it had. */
+};
+
+struct globs {
+    struct glob *items;
+    size_t count;
+};
+
+struct tb_filter {
+    const struct tb_selectors *selectors;
+    struct globs cases;
+    struct globs skips;
+    struct tb_param_spec *sets;
+    size_t set_count;
+};
+
+/* What making a filter needs. */
+struct maker {
+    struct tb_suite *const *suites;
+    size_t suite_count;
+    struct tb_arena *arena;
+    struct tb_error *error;
+};
+
+void tb_item_write_stem(const struct tb_item *item, struct tb_text *text)
+{
+    text->length = 0;
+    tb_text_append(text, item->suite->name);
+    tb_text_append(text, "/");
+    tb_text_append(text, item->test_case->name);
+    if (item->variant->name) {
+        tb_text_append(text, "/");
+        tb_text_append(text, item->variant->name);
+    }
+}
+
+/* ---- Globs ---- */
+
+/* What follows `part` and its slash at the start of `text`, or NULL. */
+static const char *after_part(const char *text, const char *part)
+{
+    size_t length = strlen(part);
+    if (!text || strncmp(text, part, length) != 0 || (text[length] && text[length] != '/'))
+        return NULL;
+    return text + length + (text[length] == '/');
+}
+
+static bool spells_out(const char *text, const struct tb_suite *suite, const struct tb_case *test_case)
+{
+    if (strcmp(text, test_case->name) == 0)
+        return true;
+    const char *after_case = after_part(after_part(text, suite->name), test_case->name);
+    for (size_t i = 0; after_case && i < test_case->variant_count; i++) {
+        const char *variant = test_case->variants[i].name;
+        const char *params = variant ? after_part(after_case, variant) : after_case;
+        if (params && !strpbrk(params, WILDCARDS))
+            return true;
+    }
+    return false;
+}
+
+static bool is_literal(const struct maker *maker, const char *text)
+{
+    bool literal = !strpbrk(text, WILDCARDS);
+    for (size_t i = 0; i < maker->suite_count && !literal; i++) {
+        for (size_t j = 0; j < maker->suites[i]->case_count && !literal; j++)
+            literal = spells_out(text, maker->suites[i], &maker->suites[i]->cases[j]);
+    }
+    return literal;
+}
+
+static enum tb_status make_globs(const struct maker *maker, const struct tb_words *words, struct globs *globs)
+{
+    globs->items = tb_arena_alloc(maker->arena, words->count, sizeof *globs->items);
+    if (!globs->items)
+        return tb_error_no_memory(maker->error);
+    for (; globs->count < words->count; globs->count++)
+        globs->items[globs->count] =
+            (struct glob){words->items[globs->count], is_literal(maker, words->items[globs->count])};
+    return TB_OK;
+}
+
+static bool any_matches(const struct globs *globs, const char *text)
+{
+    for (const struct glob *glob = globs->items; glob < globs->items + globs->count; glob++) {
+        if (strcmp(glob->text, text) == 0 || (!glob->literal && fnmatch(glob->text, text, 0) == 0))
+            return true;
+    }
+    return false;
+}
+
+/* False only if no id that starts with `stem` can match. */
+static bool any_may_match(const struct globs *globs, const char *stem)
+{
+    for (const struct glob *glob = globs->items; glob < globs->items + globs->count; glob++) {
+        size_t fixed = glob->literal ? SIZE_MAX : strcspn(glob->text, WILDCARDS);
+        if (strncmp(glob->text, stem, TB_MIN(fixed, strlen(stem))) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_tag(const struct tb_variant *variant, const struct tb_words *tags)
+{
+    for (size_t i = 0; i < tags->count; i++) {
+        for (size_t j = 0; j < variant->tag_count; j++) {
+            if (strcmp(tags->items[i], variant->tags[j]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+enum tb_verdict tb_filter_judge(const struct tb_filter *filter, const struct tb_item *item, const char *stem)
+{
+    const struct tb_selectors *selectors = filter->selectors;
+    const char *name = item->test_case->name;
+    if ((selectors->tags.count && !has_tag(item->variant, &selectors->tags)) ||
+        has_tag(item->variant, &selectors->skip_tags) || any_matches(&filter->skips, name))
+        return TB_TAKE_NONE;
+    if (filter->cases.count && !any_matches(&filter->cases, name))
+        return any_may_match(&filter->cases, stem) ? TB_TAKE_BY_ID : TB_TAKE_NONE;
+    return any_may_match(&filter->skips, stem) ? TB_TAKE_BY_ID : TB_TAKE_ALL;
+}
+
+bool tb_filter_takes(const struct tb_filter *filter, const char *case_name, const char *id)
+{
+    return !any_matches(&filter->skips, id) &&
+           (!filter->cases.count || any_matches(&filter->cases, case_name) || any_matches(&filter->cases, id));
+}
+
+/* ---- --set ---- */
+
+static struct tb_param_spec *find_set(const struct tb_filter *filter, const char *name)
+{
+    for (size_t i = 0; i < filter->set_count; i++) {
+        if (strcmp(filter->sets[i].name, name) == 0)
+            return &filter->sets[i];
+    }
+    return NULL;
+}
+
+const struct tb_param_spec *tb_filter_param(const struct tb_filter *filter, const struct tb_param_spec *param)
+{
+    const struct tb_param_spec *set = find_set(filter, param->name);
+    return set ? set : param;
+}
+
+/* Offers each of the case's parameters until one is `nearest->word` itself. */
+static bool has_param(const struct tb_case *test_case, struct tb_nearest *nearest)
+{
+    for (const struct tb_sweep *sweep = test_case->sweeps; sweep < test_case->sweeps + test_case->sweep_count;
+         sweep++) {
+        for (size_t i = 0; i < sweep->param_count; i++) {
+            if (strcmp(sweep->params[i].name, nearest->word) == 0)
+                return true;
+            tb_nearest_offer(nearest, sweep->params[i].name);
+        }
+    }
+    return false;
+}
+
+static enum tb_status check_param_name(const struct maker *maker, const char *name)
+{
+    struct tb_nearest nearest = {.word = name};
+    for (size_t i = 0; i < maker->suite_count; i++) {
+        for (size_t j = 0; j < maker->suites[i]->case_count; j++) {
+            if (has_param(&maker->suites[i]->cases[j], &nearest))
+                return TB_OK;
+        }
+    }
+    if (!nearest.best)
+        return tb_error_set(maker->error, TB_INVALID, "no case has a parameter \"%s\"", name);
+    return tb_error_set(maker->error, TB_INVALID, "no case has a parameter \"%s\"; did you mean \"%s\"?", name,
+                        nearest.best);
+}
+
+/* Up to the first comma that is not inside brackets or quotes, as in "min(1,2)". */
+static size_t value_length(const char *text)
+{
+    size_t length = 0;
+    int depth = 0;
+    for (bool quoted = false; text[length] && (text[length] != ',' || depth > 0 || quoted); length++) {
+        quoted = quoted != (text[length] == '\'');
+        depth += quoted ? 0 : (text[length] == '(') - (text[length] == ')');
+    }
+    return length;
+}
+
+static enum tb_status add_values(const struct maker *maker, const char *text, struct tb_param_spec *set)
+{
+    /* There are at most as many values as characters, and one more. */
+    struct tb_value *values = tb_arena_alloc(maker->arena, set->value_count + strlen(text) + 1, sizeof *values);
+    if (!values)
+        return tb_error_no_memory(maker->error);
+    for (size_t i = 0; i < set->value_count; i++)
+        values[i] = set->values[i];
+    set->values = values;
+    enum tb_status status;
+    do {
+        size_t length = value_length(text);
+        const char *written = tb_arena_copy(maker->arena, text, length);
+        const struct tb_expr *expr;
+        status = written ? tb_expr_parse(written, maker->arena, &expr, maker->error) : tb_error_no_memory(maker->error);
+        if (status == TB_OK)
+            status = tb_param_evaluate(expr, &values[set->value_count++], maker->error);
+        text += length;
+    } while (status == TB_OK && *text++);
+    return status;
+}
+
+static enum tb_status add_set(const struct maker *maker, const char *text, struct tb_filter *filter)
+{
+    text += strspn(text, " ");
+    size_t length = strcspn(text, " =");
+    const char *equals = text + length + strspn(text + length, " ");
+    if (length == 0 || *equals != '=' || !equals[1])
+        return tb_error_set(maker->error, TB_INVALID, "expected NAME=VALUE[,VALUE...]");
+    const char *name = tb_arena_copy(maker->arena, text, length);
+    enum tb_status status = name ? check_param_name(maker, name) : tb_error_no_memory(maker->error);
+    if (status != TB_OK)
+        return status;
+    struct tb_param_spec *set = find_set(filter, name);
+    if (!set)
+        set = &filter->sets[filter->set_count++];
+    set->name = name;
+    return add_values(maker, equals + 1, set);
+}
+
+enum tb_status tb_filter_create(struct tb_suite *const *suites, size_t suite_count,
+                                const struct tb_selectors *selectors, struct tb_arena *arena,
+                                const struct tb_filter **filter, struct tb_error *error)
+{
+    const struct maker maker = {suites, suite_count, arena, error};
+    struct tb_filter *made = tb_arena_alloc(arena, 1, sizeof *made);
+    struct tb_param_spec *sets = tb_arena_alloc(arena, selectors->sets.count, sizeof *sets);
+    if (!made || !sets)
+        return tb_error_no_memory(error);
+    *made = (struct tb_filter){.selectors = selectors, .sets = sets};
+    *filter = made;
+    for (size_t i = 0; i < selectors->sets.count; i++) {
+        enum tb_status status = add_set(&maker, selectors->sets.items[i], made);
+        if (status != TB_OK)
+            return tb_error_within(error, status, "--set %s", selectors->sets.items[i]);
+    }
+    enum tb_status status = make_globs(&maker, &selectors->cases, &made->cases);
+    return status == TB_OK ? make_globs(&maker, &selectors->skips, &made->skips) : status;
+}

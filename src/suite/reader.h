@@ -1,0 +1,106 @@
+/* The suite reader's state, and the functions that the format's tables name. Private to src/suite. */
+#ifndef TB_SUITE_READER_H
+#define TB_SUITE_READER_H
+
+#include "base/name_map.h"
+#include "suite/format.h"
+
+#define TB_DEFAULT_GRAPH "main"
+
+/* What the keys of tb_case_body_form are read into. */
+struct tb_draft {
+    struct tb_variant variant;
+    struct tb_task_spec for_tasks; /* The case's own `source`, `code` and `defines`. */
+};
+
+struct tb_reader {
+    struct tb_suite *suite;
+    struct tb_error *error;
+    struct tb_place fault;       /* Where a failure was. Its message does not say yet. */
+    struct tb_name_map exprs;    /* By their text, so that what defaults and variants repeat is parsed once. */
+    struct tb_name_map builtins; /* The built-in kernels that have been found. */
+    size_t value_count;
+    size_t variant_count;
+
+    const char *key; /* The innermost that is being read, */
+    unsigned allows; /* and what its expressions may need. */
+
+    /* Of the case that is being read. */
+    const struct tb_json_value *params;
+    const struct tb_json_value *variants;
+    struct tb_name_map variant_names;
+
+    /* Of the variant that is being read. */
+    const struct tb_json_value *body;
+    struct tb_arena scratch;
+    struct tb_draft draft;
+    struct tb_name_map names;  /* To struct tb_symbol: parameters, `let` names and loop variables. */
+    struct tb_name_map arrays; /* To struct tb_array_symbol. */
+    struct tb_name_map graphs; /* To the first task in each. */
+    struct tb_symbol *symbols; /* All of `names`, newest first. */
+    const struct tb_json_value *array_list;
+};
+
+/* Sets the message and its place, and gives TB_INVALID. */
+#define tb_reader_refuse(reader, where, ...) \
+    ((reader)->fault = (where), tb_error_set((reader)->error, TB_INVALID, __VA_ARGS__))
+
+/* ---- reader.c ---- */
+
+/* Refuses with `unknown WHAT "WORD"`, and the nearest known one if any was offered. */
+enum tb_status tb_reader_unknown(struct tb_reader *reader, struct tb_place place, const char *what,
+                                 const struct tb_nearest *nearest);
+/* Put where a failure was before its message: a key, or one of a list's items or an object's members. */
+void tb_reader_within_key(struct tb_reader *reader, const struct tb_key *key, const struct tb_json_value *json);
+void tb_reader_within_item(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *item,
+                           size_t index);
+bool tb_has_control_character(const char *text);
+enum tb_status tb_reader_check_name(struct tb_reader *reader, const char *name, struct tb_place place);
+enum tb_status tb_reader_check_identifier(struct tb_reader *reader, const char *name, struct tb_place place);
+
+/* ---- spelling.c ---- */
+
+/* Checks the keys and the kinds of values in a tree as it was written, and respells the format's own keys as the tables
+ * do, so that merging and reading can compare keys exactly. */
+enum tb_status tb_spelling_check(struct tb_reader *reader, const struct tb_form *form, struct tb_json_value *json);
+
+/* ---- read_value.c ---- */
+
+enum tb_status tb_read_value(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
+                             void *target);
+enum tb_status tb_read_key(struct tb_reader *reader, const struct tb_key *key, const struct tb_json_value *object,
+                           void *target);
+/* Reads a list's items, an object's members or a lone scalar into the suite's arena. `items` is a pointer's address. */
+enum tb_status tb_read_each(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
+                            void *items, size_t *count);
+/* Parses, without looking at the names in it. */
+enum tb_status tb_reader_parse(struct tb_reader *reader, const char *text, struct tb_place place,
+                               const struct tb_expr **expr);
+/* Applies tb_form_check_value now if the value is a constant, or has it applied at each point if the form asks. */
+enum tb_status tb_reader_check_value(struct tb_reader *reader, const struct tb_form *form, const struct tb_expr *expr,
+                                     struct tb_place place);
+/* Makes the path usable from the current folder, and notes it in the variant's files. */
+enum tb_status tb_reader_add_file(struct tb_reader *reader, const struct tb_json_value *json, enum tb_file_role role,
+                                  const char **path);
+
+tb_read_function tb_read_keys, tb_read_name, tb_read_lines, tb_read_word, tb_read_word_flag, tb_read_expr, tb_read_time,
+    tb_read_named_expr;
+
+/* ---- read_case.c, read_array.c, read_task.c, read_step.c ---- */
+
+/* `json` is the case with the defaults merged in. */
+enum tb_status tb_read_case(struct tb_reader *reader, const struct tb_json_value *json, struct tb_case *test_case);
+/* A parameter's value: an expression that needs nothing. */
+enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_value *value, struct tb_error *error);
+/* Of a task or a case. */
+enum tb_status tb_reader_check_sources(struct tb_reader *reader, const struct tb_json_value *json);
+bool tb_reader_has_batches(const struct tb_reader *reader);
+bool tb_reader_is_split(const struct tb_reader *reader, const struct tb_array_spec *array);
+
+tb_read_function tb_read_params, tb_read_sweep, tb_read_param, tb_read_param_value, tb_read_batch, tb_read_timing,
+    tb_read_gate;
+tb_read_function tb_read_array, tb_read_array_name, tb_read_contents, tb_read_data_path;
+tb_read_function tb_read_task, tb_read_source, tb_read_global, tb_read_local, tb_read_arg, tb_read_compiler_flags;
+tb_read_function tb_read_step, tb_read_graph_name, tb_read_free, tb_read_variable, tb_read_in_loop, tb_read_save_path;
+
+#endif

@@ -1,0 +1,416 @@
+#include "suite/selection.h"
+
+#include "base/file.h"
+#include "base/name_map.h"
+#include "suite/filter.h"
+#include "suite/format.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A variant of the case that is being gone through. */
+struct lane {
+    enum tb_verdict verdict;
+    struct tb_bindings *lets; /* Made when they are first needed, in front of the current point. */
+    bool files_found;
+};
+
+struct selector {
+    struct tb_selection *selection;
+    const struct tb_filter *filter;
+    struct tb_error *error;
+    struct tb_name_map ids;   /* To the result's variant. */
+    struct tb_name_map saved; /* The names of the files that any suite saves. */
+    double candidate_count;   /* A product of counts can pass any integer type. */
+    struct tb_text id;
+    struct tb_text params_text; /* The current point's part of an id; empty until it is needed. */
+
+    struct tb_item item; /* The current candidate. Its point is NULL until a result has taken it. */
+    struct lane *lanes;
+    struct tb_point point;
+    bool overridden; /* --set changed the current sweep. */
+};
+
+/* Says in which case, and which of its variants if `variant` is given, a failure was. */
+static enum tb_status fail_in(const struct selector *selector, enum tb_status status, const struct tb_variant *variant,
+                              struct tb_place place)
+{
+    if (status == TB_NO_MEMORY)
+        return status;
+    if (variant && variant->name)
+        tb_error_prefix(selector->error, "variant \"%s\"", variant->name);
+    tb_error_prefix(selector->error, "case \"%s\"", selector->item.test_case->name);
+    return tb_error_at(selector->error, status, selector->item.suite, place);
+}
+
+/* ---- One candidate ---- */
+
+static const struct tb_value *find_param(const struct tb_point *point, const char *name)
+{
+    for (size_t i = 0; i < point->param_count; i++) {
+        if (strcmp(point->params[i].name, name) == 0)
+            return &point->params[i].value;
+    }
+    return NULL;
+}
+
+static enum tb_status look_up_param(void *context, const char *name, bool *found, struct tb_value *value,
+                                    struct tb_error *error TB_UNUSED)
+{
+    const struct tb_value *param = find_param(context, name);
+    *found = param != NULL;
+    if (param)
+        *value = *param;
+    return TB_OK;
+}
+
+/* A `let` with a parameter's name is the default for points that lack it. */
+static enum tb_status bind_lets(const struct tb_variant *variant, const struct tb_point *point,
+                                const struct tb_scope *outer, struct tb_bindings **bindings, struct tb_error *error)
+{
+    enum tb_status status = tb_bindings_create(outer, bindings, error);
+    for (size_t i = 0; i < variant->let_count && status == TB_OK; i++) {
+        if (!find_param(point, variant->lets[i].name))
+            status = tb_bindings_push_expr(*bindings, variant->lets[i].name, variant->lets[i].expr, error);
+    }
+    return status;
+}
+
+static enum tb_status enter_point(struct selector *selector, struct lane *lane, const struct tb_scope **scope)
+{
+    const struct tb_scope params = {.context = &selector->point, .name = look_up_param};
+    if (!lane->lets) {
+        enum tb_status status =
+            bind_lets(selector->item.variant, &selector->point, &params, &lane->lets, selector->error);
+        if (status != TB_OK)
+            return status;
+    }
+    tb_bindings_forget(lane->lets);
+    *scope = tb_bindings_scope(lane->lets);
+    return TB_OK;
+}
+
+static const char *params_text(struct selector *selector)
+{
+    struct tb_text *text = &selector->params_text;
+    bool written = text->length > 0;
+    for (size_t i = 0; i < selector->point.param_count && !written; i++) {
+        tb_text_append(text, i ? "," : "");
+        tb_text_append(text, selector->point.params[i].name);
+        tb_text_append(text, "=");
+        tb_value_append(text, selector->point.params[i].value);
+    }
+    return text->length ? text->data : "";
+}
+
+static enum tb_status fail_at_point(struct selector *selector, enum tb_status status, const char *key,
+                                    struct tb_place place)
+{
+    tb_error_prefix(selector->error, "%s", key);
+    if (selector->point.param_count)
+        tb_error_prefix(selector->error, "at %s", params_text(selector));
+    return fail_in(selector, status, selector->item.variant, place);
+}
+
+static enum tb_status is_excluded(struct selector *selector, struct lane *lane, bool *excluded)
+{
+    const struct tb_variant *variant = selector->item.variant;
+    *excluded = false;
+    if (!variant->exclude)
+        return TB_OK;
+    const struct tb_scope *scope;
+    enum tb_status status = enter_point(selector, lane, &scope);
+    if (status == TB_OK)
+        status = tb_expr_truth(variant->exclude, scope, excluded, selector->error);
+    return status == TB_OK ? TB_OK : fail_at_point(selector, status, "exclude", variant->place);
+}
+
+static enum tb_status check_values(struct selector *selector, struct lane *lane)
+{
+    const struct tb_point_check *check = selector->item.variant->point_checks;
+    const struct tb_scope *scope = NULL;
+    enum tb_status status = check ? enter_point(selector, lane, &scope) : TB_OK;
+    for (; check && status == TB_OK; check = check->next) {
+        status = tb_form_check_value(check->form, check->expr, scope, selector->error);
+        if (status != TB_OK)
+            return fail_at_point(selector, status, check->key, check->place);
+    }
+    return status;
+}
+
+/* 0, or why the file cannot be read. */
+static int file_fault(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || access(path, R_OK) != 0)
+        return errno;
+    return S_ISDIR(facts.st_mode) ? EISDIR : 0;
+}
+
+static enum tb_status find_files(const struct selector *selector, struct lane *lane)
+{
+    const struct tb_variant *variant = selector->item.variant;
+    for (const struct tb_file_use *file = variant->files; file && !lane->files_found; file = file->next) {
+        /* Two paths to one file can differ in all but the name, and only what is certain is refused. */
+        int fault = tb_name_map_find(&selector->saved, tb_path_name(file->path)) ? 0 : file_fault(file->path);
+        if (!fault)
+            continue;
+        tb_error_write(selector->error, "cannot read the %s file %s: %s",
+                       file->role == TB_FILE_KERNEL ? "kernel" : "data", file->path, strerror(fault));
+        return fail_in(selector, TB_INVALID, variant, file->place);
+    }
+    lane->files_found = true;
+    return TB_OK;
+}
+
+static enum tb_status too_many(const struct selector *selector)
+{
+    tb_error_write(selector->error, "the run has more results than the limit of %d; select fewer", TB_MAX_RESULTS);
+    return fail_in(selector, TB_INVALID, NULL, selector->item.test_case->place);
+}
+
+static enum tb_status add_item(struct selector *selector)
+{
+    struct tb_selection *selection = selector->selection;
+    struct tb_item *item = &selector->item;
+    if (selection->count == TB_MAX_RESULTS)
+        return too_many(selector);
+    if (!item->point) {
+        struct tb_point point = selector->point;
+        point.params = tb_arena_copy(&selection->arena, point.params, point.param_count * sizeof *point.params);
+        item->point = point.params ? tb_arena_copy(&selection->arena, &point, sizeof point) : NULL;
+    }
+    item->id = tb_arena_string(&selection->arena, selector->id.data);
+    struct tb_item *items =
+        item->point && item->id ? tb_list_grow(selection->items, selection->count, sizeof *items) : NULL;
+    if (!items)
+        return tb_error_no_memory(selector->error);
+    selection->items = items;
+    items[selection->count++] = *item;
+    return tb_name_map_put(&selector->ids, item->id, item->variant, selector->error);
+}
+
+static enum tb_status refuse_twin(const struct selector *selector)
+{
+    const struct tb_item *first = selector->selection->items;
+    while (strcmp(first->id, selector->id.data) != 0)
+        first++;
+    const struct tb_place place = first->variant->place;
+    if (first->variant == selector->item.variant)
+        tb_error_write(selector->error, "two results have the id \"%s\": params gives that point twice", first->id);
+    else
+        tb_error_write(selector->error, "two results have the id \"%s\"; the other is from %s:%u:%u", first->id,
+                       first->suite->path, place.line, place.column);
+    return fail_in(selector, TB_INVALID, NULL, selector->item.variant->place);
+}
+
+static enum tb_status consider(struct selector *selector, struct lane *lane)
+{
+    const struct tb_item *item = &selector->item;
+    bool excluded;
+    enum tb_status status = is_excluded(selector, lane, &excluded);
+    if (status != TB_OK || excluded)
+        return status;
+    tb_item_write_stem(item, &selector->id);
+    tb_text_append(&selector->id, selector->point.param_count ? "/" : "");
+    tb_text_append(&selector->id, params_text(selector));
+    if (selector->id.failed || selector->params_text.failed)
+        return tb_error_no_memory(selector->error);
+    if (lane->verdict == TB_TAKE_BY_ID && !tb_filter_takes(selector->filter, item->test_case->name, selector->id.data))
+        return TB_OK;
+    const struct tb_variant *twin = tb_name_map_find(&selector->ids, selector->id.data);
+    /* --set can make one point of several that differed in the file. */
+    if (twin)
+        return twin == item->variant && selector->overridden ? TB_OK : refuse_twin(selector);
+    status = check_values(selector, lane);
+    if (status == TB_OK)
+        status = find_files(selector, lane);
+    return status == TB_OK ? add_item(selector) : status;
+}
+
+/* ---- Going through points ---- */
+
+static enum tb_status consider_point(struct selector *selector)
+{
+    const struct tb_case *test_case = selector->item.test_case;
+    selector->item.point = NULL;
+    selector->params_text.length = 0;
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; i < test_case->variant_count && status == TB_OK; i++) {
+        selector->item.variant = &test_case->variants[i];
+        if (selector->lanes[i].verdict != TB_TAKE_NONE)
+            status = consider(selector, &selector->lanes[i]);
+    }
+    return status;
+}
+
+/* Refuses a sweep that is too large before any time goes into it. */
+static enum tb_status count_sweep(struct selector *selector, double point_count)
+{
+    const struct tb_case *test_case = selector->item.test_case;
+    double certain_count = 0;
+    for (size_t i = 0; i < test_case->variant_count; i++) {
+        enum tb_verdict verdict = selector->lanes[i].verdict;
+        selector->candidate_count += verdict == TB_TAKE_NONE ? 0 : point_count;
+        certain_count += verdict == TB_TAKE_ALL && !test_case->variants[i].exclude ? point_count : 0;
+    }
+    if (certain_count > TB_MAX_RESULTS)
+        return too_many(selector);
+    if (selector->candidate_count <= TB_MAX_CANDIDATES)
+        return TB_OK;
+    tb_error_write(selector->error,
+                   "there are %.6g results to choose from; the limit is %d before exclude and globs, and %d after",
+                   selector->candidate_count, TB_MAX_CANDIDATES, TB_MAX_RESULTS);
+    return fail_in(selector, TB_INVALID, NULL, test_case->place);
+}
+
+/* One parameter of the sweep, as a digit of the counter that goes through its points. */
+struct wheel {
+    const struct tb_param_spec *param;
+    size_t at;
+};
+
+/* False after the last point. */
+static bool turn(struct wheel *wheels, struct tb_named_value *params, size_t count)
+{
+    for (size_t i = count; i-- > 0;) {
+        wheels[i].at = (wheels[i].at + 1) % wheels[i].param->value_count;
+        params[i].value = wheels[i].param->values[wheels[i].at];
+        if (wheels[i].at > 0)
+            return true;
+    }
+    return false;
+}
+
+static enum tb_status go_through(struct selector *selector, const struct tb_sweep *sweep, struct wheel *wheels,
+                                 struct tb_named_value *params)
+{
+    double point_count = 1;
+    selector->overridden = false;
+    for (size_t i = 0; i < sweep->param_count; i++) {
+        const struct tb_param_spec *param = tb_filter_param(selector->filter, &sweep->params[i]);
+        wheels[i].param = param;
+        params[i] = (struct tb_named_value){param->name, param->values[0]};
+        point_count *= (double)param->value_count;
+        selector->overridden = selector->overridden || param != &sweep->params[i];
+    }
+    selector->point = (struct tb_point){params, sweep->param_count};
+    enum tb_status status = count_sweep(selector, point_count);
+    for (bool more = true; more && status == TB_OK; more = turn(wheels, params, sweep->param_count))
+        status = consider_point(selector);
+    return status;
+}
+
+static enum tb_status select_sweep(struct selector *selector, const struct tb_sweep *sweep)
+{
+    struct wheel *wheels = tb_zeroed(sweep->param_count, sizeof *wheels);
+    struct tb_named_value *params = tb_zeroed(sweep->param_count, sizeof *params);
+    enum tb_status status =
+        wheels && params ? go_through(selector, sweep, wheels, params) : tb_error_no_memory(selector->error);
+    for (size_t i = 0; i < selector->item.test_case->variant_count; i++) {
+        tb_bindings_destroy(selector->lanes[i].lets);
+        selector->lanes[i].lets = NULL;
+    }
+    free(params);
+    free(wheels);
+    return status;
+}
+
+static enum tb_status select_case(struct selector *selector, const struct tb_suite *suite,
+                                  const struct tb_case *test_case)
+{
+    selector->item = (struct tb_item){.suite = suite, .test_case = test_case};
+    selector->lanes = tb_zeroed(test_case->variant_count, sizeof *selector->lanes);
+    enum tb_status status = selector->lanes ? TB_OK : tb_error_no_memory(selector->error);
+    bool wanted = false;
+    for (size_t i = 0; i < test_case->variant_count && status == TB_OK; i++) {
+        selector->item.variant = &test_case->variants[i];
+        tb_item_write_stem(&selector->item, &selector->id);
+        if (selector->id.failed)
+            status = tb_error_no_memory(selector->error);
+        else
+            selector->lanes[i].verdict = tb_filter_judge(selector->filter, &selector->item, selector->id.data);
+        wanted = wanted || selector->lanes[i].verdict != TB_TAKE_NONE;
+    }
+    for (size_t i = 0; wanted && i < test_case->sweep_count && status == TB_OK; i++)
+        status = select_sweep(selector, &test_case->sweeps[i]);
+    free(selector->lanes);
+    return status;
+}
+
+static enum tb_status note_saved_files(struct selector *selector, const struct tb_case *test_case)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; i < test_case->variant_count; i++) {
+        for (const struct tb_file_use *file = test_case->variants[i].files; file && status == TB_OK;
+             file = file->next) {
+            if (file->role == TB_FILE_SAVED)
+                status = tb_name_map_put(&selector->saved, tb_path_name(file->path), file, selector->error);
+        }
+    }
+    return status;
+}
+
+static enum tb_status select_all(struct selector *selector, struct tb_suite *const *suites, size_t suite_count)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; i < suite_count; i++) {
+        for (size_t j = 0; j < suites[i]->case_count && status == TB_OK; j++) {
+            status = note_saved_files(selector, &suites[i]->cases[j]);
+            if (status == TB_OK)
+                status = select_case(selector, suites[i], &suites[i]->cases[j]);
+        }
+    }
+    return status;
+}
+
+enum tb_status tb_selection_create(struct tb_suite *const *suites, size_t suite_count,
+                                   const struct tb_selectors *selectors, struct tb_selection **selection,
+                                   struct tb_error *error)
+{
+    static const struct tb_selectors everything;
+    *selection = NULL;
+    struct selector selector = {.selection = tb_zeroed(1, sizeof **selection), .error = error};
+    if (!selector.selection)
+        return tb_error_no_memory(error);
+    enum tb_status status = tb_filter_create(suites, suite_count, selectors ? selectors : &everything,
+                                             &selector.selection->arena, &selector.filter, error);
+    if (status == TB_OK)
+        status = select_all(&selector, suites, suite_count);
+    tb_name_map_release(&selector.ids);
+    tb_name_map_release(&selector.saved);
+    tb_text_release(&selector.id);
+    tb_text_release(&selector.params_text);
+    if (status == TB_OK)
+        *selection = selector.selection;
+    else
+        tb_selection_destroy(selector.selection);
+    return status;
+}
+
+void tb_selection_destroy(struct tb_selection *selection)
+{
+    if (!selection)
+        return;
+    free(selection->items);
+    tb_arena_release(&selection->arena);
+    free(selection);
+}
+
+enum tb_status tb_item_bind(const struct tb_item *item, const struct tb_scope *outer, struct tb_bindings **bindings,
+                            struct tb_error *error)
+{
+    const struct tb_point *point = item->point;
+    *bindings = NULL;
+    enum tb_status status = bind_lets(item->variant, point, outer, bindings, error);
+    for (size_t i = 0; i < point->param_count && status == TB_OK; i++)
+        status = tb_bindings_push_value(*bindings, point->params[i].name, point->params[i].value, error);
+    if (status != TB_OK) {
+        tb_bindings_destroy(*bindings);
+        *bindings = NULL;
+    }
+    return status;
+}

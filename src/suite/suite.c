@@ -1,0 +1,140 @@
+/* From a file to a suite: parse, check the spelling, then merge and read each case. */
+#include "suite/suite.h"
+
+#include "base/file.h"
+#include "suite/merge.h"
+#include "suite/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* This comes first, since a later version's keys would be unknown. */
+static enum tb_status check_version(struct tb_reader *reader, const struct tb_json_value *root)
+{
+    if (tb_json_member(root, "tbench_report"))
+        return tb_reader_refuse(reader, root->place, "this is a report, not a suite");
+    for (size_t i = 0; root->kind == TB_JSON_OBJECT && i < root->count; i++) {
+        const struct tb_json_value *json = &root->items[i];
+        if (!tb_equal_ignoring_case(json->key, "tbench") ||
+            !(tb_form_key(&tb_suite_form, "tbench")->form->scalars & (1U << json->kind)))
+            continue;
+        char *end;
+        double version = strtod(json->text, &end);
+        if (!*end && version > TB_SUITE_VERSION)
+            return tb_reader_refuse(reader, json->place,
+                                    "the suite needs format version %s, but this tbench reads only version %d; get a "
+                                    "newer tbench",
+                                    json->text, TB_SUITE_VERSION);
+        if (*end || version != TB_SUITE_VERSION)
+            return tb_reader_refuse(reader, json->place, "tbench: expected the format version, %d, not \"%s\"",
+                                    TB_SUITE_VERSION, json->text);
+    }
+    return TB_OK;
+}
+
+static enum tb_status name_after_file(struct tb_reader *reader, const struct tb_json_value *root)
+{
+    struct tb_suite *suite = reader->suite;
+    const char *file = tb_path_name(suite->path);
+    size_t length = strlen(file) - strlen(tb_path_extension(file));
+    suite->name = tb_arena_copy(&suite->arena, file, length ? length : strlen(file));
+    if (!suite->name)
+        return tb_error_no_memory(reader->error);
+    enum tb_status status = tb_reader_check_name(reader, suite->name, root->place);
+    return status == TB_OK ? TB_OK : tb_error_within(reader->error, status, "the suite is named after its file");
+}
+
+static enum tb_status read_case(struct tb_reader *reader, const struct tb_json_value *defaults,
+                                const struct tb_json_value *json, struct tb_case *test_case)
+{
+    struct tb_arena arena = {0};
+    struct tb_json_value merged;
+    enum tb_status status = tb_case_merge(defaults, json, &arena, &merged, reader->error);
+    if (status == TB_OK)
+        status = tb_read_case(reader, &merged, test_case);
+    tb_arena_release(&arena);
+    return status;
+}
+
+static enum tb_status read_cases(struct tb_reader *reader, const struct tb_json_value *root)
+{
+    struct tb_suite *suite = reader->suite;
+    const struct tb_json_value *list = tb_json_member(root, "cases");
+    if (list->count > TB_MAX_RESULTS)
+        return tb_reader_refuse(reader, list->place, "the suite has more cases than the limit of %d results",
+                                TB_MAX_RESULTS);
+    struct tb_case *cases = tb_arena_alloc(&suite->arena, list->count, sizeof *cases);
+    if (!cases)
+        return tb_error_no_memory(reader->error);
+    suite->cases = cases;
+    suite->case_count = list->count;
+
+    /* Merging the defaults over nothing drops their nulls. */
+    const struct tb_json_value *written = tb_json_member(root, "defaults");
+    struct tb_json_value defaults = {0};
+    enum tb_status status = written ? tb_case_merge(NULL, written, &suite->arena, &defaults, reader->error) : TB_OK;
+    for (size_t i = 0; i < list->count && status == TB_OK; i++) {
+        status = read_case(reader, &defaults, &list->items[i], &cases[i]);
+        if (status != TB_OK)
+            tb_reader_within_item(reader, &tb_case_form, &list->items[i], i);
+    }
+    return status;
+}
+
+static enum tb_status read_suite(struct tb_suite *suite, struct tb_error *error)
+{
+    struct tb_json_value root;
+    enum tb_status status =
+        tb_json_parse(suite->path, suite->bytes, suite->size_bytes, TB_MAX_SUITE_MIB, &suite->arena, &root, error);
+    if (status != TB_OK)
+        return status;
+    struct tb_reader reader = {.suite = suite, .error = error};
+    status = check_version(&reader, &root);
+    if (status == TB_OK)
+        status = tb_spelling_check(&reader, &tb_suite_form, &root);
+    if (status == TB_OK)
+        status = tb_read_keys(&reader, &tb_suite_form, &root, suite);
+    if (status == TB_OK && !suite->name)
+        status = name_after_file(&reader, &root);
+    if (status == TB_OK)
+        status = read_cases(&reader, &root);
+    tb_name_map_release(&reader.exprs);
+    tb_name_map_release(&reader.builtins);
+    return status == TB_INVALID ? tb_error_at(error, status, suite, reader.fault) : status;
+}
+
+enum tb_status tb_suite_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_suite **suite,
+                              struct tb_error *error)
+{
+    *suite = NULL;
+    struct tb_suite *made = tb_zeroed(1, sizeof *made);
+    if (!made)
+        return tb_error_no_memory(error);
+    made->path = tb_arena_string(&made->arena, path);
+    made->bytes = tb_arena_copy(&made->arena, bytes, size_bytes);
+    made->size_bytes = size_bytes;
+    enum tb_status status = made->path && made->bytes ? read_suite(made, error) : tb_error_no_memory(error);
+    if (status == TB_OK)
+        *suite = made;
+    else
+        tb_suite_destroy(made);
+    return status;
+}
+
+enum tb_status tb_suite_read(const char *path, struct tb_suite **suite, struct tb_error *error)
+{
+    *suite = NULL;
+    struct tb_text bytes = {0};
+    enum tb_status status = tb_json_load(path, TB_MAX_SUITE_MIB, &bytes, error);
+    if (status == TB_OK)
+        status = tb_suite_parse(path, bytes.data, bytes.length, suite, error);
+    tb_text_release(&bytes);
+    return status;
+}
+
+void tb_suite_destroy(struct tb_suite *suite)
+{
+    if (suite)
+        tb_arena_release(&suite->arena);
+    free(suite);
+}
