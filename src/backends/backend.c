@@ -3,6 +3,7 @@
 #include "base/device_fields.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* A backend whose headers configure did not find keeps its name, so that asking for it gives the real reason. */
 #ifndef TB_WITH_OPENCL
@@ -48,4 +49,16 @@ void tb_format_uuid(const unsigned char uuid[16], char text[TB_UUID_TEXT_BYTES])
 void tb_format_pci(unsigned domain, unsigned bus, unsigned device, unsigned function, char text[TB_PCI_TEXT_BYTES])
 {
     snprintf(text, TB_PCI_TEXT_BYTES, "%04x:%02x:%02x.%x", domain, bus, device, function);
+}
+
+enum tb_status tb_build_failure(const char *log, struct tb_error *error)
+{
+    size_t length = strlen(log);
+    while (length > 0 && strchr(" \n", log[length - 1]))
+        length--;
+    /* NVIDIA's assembler, behind both CUDA and OpenCL, refuses local arrays that would run on another device. */
+    if (strstr(log, "uses too much shared data"))
+        return tb_error_set(error, TB_UNSUPPORTED, "its local memory is too large for the device: %.*s", (int)length,
+                            log);
+    return tb_error_set(error, TB_BUILD_FAILED, "the build failed:\n%.*s", (int)length, log);
 }

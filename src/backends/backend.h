@@ -60,6 +60,10 @@ struct tb_build {
     const char *entry; /* Only native CUDA's program depends on it, since C++ names are mangled. */
 };
 
+/* Makes a compiler's log the error: TB_BUILD_FAILED, or TB_UNSUPPORTED if the kernel is only too large for the device.
+ */
+enum tb_status tb_build_failure(const char *log, struct tb_error *error);
+
 enum { TB_MAX_KERNEL_ARGS = 128 };
 
 struct tb_kernel_facts {

@@ -1,3 +1,35 @@
-#include "backends/backend.h"
+#include "backends/cuda/cuda.h"
 
-const struct tb_backend tb_cuda_backend = {.name = "cuda", .alias = "ptx"};
+const struct tb_backend tb_cuda_backend = {
+    .name = "cuda",
+    .alias = "ptx",
+    .languages = 1U << TB_LANGUAGE_CUDA | 1U << TB_LANGUAGE_PTX | 1U << TB_LANGUAGE_CUBIN,
+    .discover = tb_cuda_discover,
+    .open = tb_cuda_open,
+    .close = tb_cuda_close,
+    .queue_create = tb_cuda_queue_create,
+    .queue_destroy = tb_cuda_queue_destroy,
+    .wait = tb_cuda_wait,
+    .buffer_create = tb_cuda_buffer_create,
+    .buffer_destroy = tb_cuda_buffer_destroy,
+    .buffer_grow = tb_cuda_buffer_grow,
+    .pinned_create = tb_cuda_pinned_create,
+    .pinned_destroy = tb_cuda_pinned_destroy,
+    .upload = tb_cuda_upload,
+    .download = tb_cuda_download,
+    .copy = tb_cuda_copy,
+    .fill = tb_cuda_fill,
+    .launch = tb_cuda_launch,
+    .program_create = tb_cuda_program_create,
+    .program_destroy = tb_cuda_program_destroy,
+    .kernel_create = tb_cuda_kernel_create,
+    .kernel_destroy = tb_cuda_kernel_destroy,
+    .kernel_set_args = tb_cuda_kernel_set_args,
+    .stamp_create = tb_cuda_stamp_create,
+    .stamp_destroy = tb_cuda_stamp_destroy,
+    .stamp_read = tb_cuda_stamp_read,
+    .record_begin = tb_cuda_record_begin,
+    .record_end = tb_cuda_record_end,
+    .replay = tb_cuda_replay,
+    .recording_destroy = tb_cuda_recording_destroy,
+};

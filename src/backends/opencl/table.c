@@ -1,3 +1,30 @@
-#include "backends/backend.h"
+#include "backends/opencl/opencl.h"
 
-const struct tb_backend tb_opencl_backend = {.name = "opencl", .alias = NULL};
+const struct tb_backend tb_opencl_backend = {
+    .name = "opencl",
+    .languages = 1U << TB_LANGUAGE_OPENCL_C,
+    .discover = tb_opencl_discover,
+    .open = tb_opencl_open,
+    .close = tb_opencl_close,
+    .queue_create = tb_opencl_queue_create,
+    .queue_destroy = tb_opencl_queue_destroy,
+    .flush = tb_opencl_flush,
+    .wait = tb_opencl_wait,
+    .buffer_create = tb_opencl_buffer_create,
+    .buffer_destroy = tb_opencl_buffer_destroy,
+    .pinned_create = tb_opencl_pinned_create,
+    .pinned_destroy = tb_opencl_pinned_destroy,
+    .upload = tb_opencl_upload,
+    .download = tb_opencl_download,
+    .copy = tb_opencl_copy,
+    .fill = tb_opencl_fill,
+    .launch = tb_opencl_launch,
+    .program_create = tb_opencl_program_create,
+    .program_destroy = tb_opencl_program_destroy,
+    .kernel_create = tb_opencl_kernel_create,
+    .kernel_destroy = tb_opencl_kernel_destroy,
+    .kernel_set_args = tb_opencl_kernel_set_args,
+    .stamp_create = tb_opencl_stamp_create,
+    .stamp_destroy = tb_opencl_stamp_destroy,
+    .stamp_read = tb_opencl_stamp_read,
+};

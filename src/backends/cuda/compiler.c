@@ -1,0 +1,144 @@
+#include "backends/cuda/compiler.h"
+
+#include "backends/cuda/nvrtc_api.h"
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Options, each followed by a NUL. */
+static void add_option(struct tb_text *options, const char *prefix, const char *value, size_t value_length)
+{
+    tb_text_append(options, prefix);
+    tb_text_append_bytes(options, value, value_length);
+    tb_text_append_bytes(options, "", 1);
+}
+
+static void add_folder_of(struct tb_text *options, const char *path, const char *below)
+{
+    size_t length = (size_t)(tb_path_name(path) - path);
+    tb_text_printf(options, "-I%.*s", (int)length, path);
+    add_option(options, *below || length ? below : ".", "", 0);
+}
+
+/* NVRTC takes an option and its value as one string, and refuses an architecture or standard given twice. */
+static void add_user_options(struct tb_text *options, const char *flags)
+{
+    for (const char *at = flags + strspn(flags, " "); *at; at += strspn(at, " ")) {
+        size_t length = strcspn(at, " ");
+        if (length == 2 && at[0] == '-' && strchr("DUI", at[1]))
+            tb_text_append_bytes(options, at, length);
+        else
+            add_option(options, "", at, length);
+        at += length;
+    }
+}
+
+static void list_options(struct tb_text *options, const struct tb_nvrtc *nvrtc, const struct tb_build *build,
+                         int architecture)
+{
+    if (!strstr(build->flags, "-arch")) {
+        tb_text_printf(options, "-arch=sm_%d", architecture);
+        add_option(options, "", "", 0);
+    }
+    if (!strstr(build->flags, "-std"))
+        add_option(options, "-std=c++17", "", 0);
+    if (build->translated) {
+        add_option(options, "-default-device", "", 0);
+    } else {
+        add_folder_of(options, build->path, "");
+        add_folder_of(options, nvrtc->path, "../include");
+        add_folder_of(options, nvrtc->path, "../include/cccl");
+    }
+    add_user_options(options, build->flags);
+}
+
+static enum tb_status check(const struct tb_nvrtc *nvrtc, nvrtcResult code, struct tb_error *error)
+{
+    if (code == NVRTC_SUCCESS)
+        return TB_OK;
+    return tb_error_set(error, TB_BUILD_FAILED, "NVRTC failed with %s", nvrtc->GetErrorString(code));
+}
+
+static enum tb_status failure_with_log(const struct tb_nvrtc *nvrtc, nvrtcProgram program, nvrtcResult code,
+                                       struct tb_error *error)
+{
+    size_t size_bytes = 0;
+    if (nvrtc->GetProgramLogSize(program, &size_bytes) != NVRTC_SUCCESS || size_bytes <= 1)
+        return check(nvrtc, code, error);
+    char *log = calloc(size_bytes, 1);
+    if (!log)
+        return tb_error_no_memory(error);
+    nvrtc->GetProgramLog(program, log);
+    enum tb_status status = tb_build_failure(log, error);
+    free(log);
+    return status;
+}
+
+static enum tb_status run(const struct tb_nvrtc *nvrtc, nvrtcProgram program, const struct tb_text *options,
+                          struct tb_error *error)
+{
+    const char **list = options->failed ? NULL : tb_zeroed(options->length, sizeof *list);
+    if (!list)
+        return tb_error_no_memory(error);
+    int count = 0;
+    for (size_t at = 0; at < options->length; at += strlen(options->data + at) + 1)
+        list[count++] = options->data + at;
+    nvrtcResult code = nvrtc->CompileProgram(program, count, list);
+    free(list);
+    return code == NVRTC_SUCCESS ? TB_OK : failure_with_log(nvrtc, program, code, error);
+}
+
+static enum tb_status take_cubin(const struct tb_nvrtc *nvrtc, nvrtcProgram program, struct tb_cubin *cubin,
+                                 struct tb_error *error)
+{
+    size_t size_bytes = 0;
+    enum tb_status status = check(nvrtc, nvrtc->GetCUBINSize(program, &size_bytes), error);
+    if (status != TB_OK)
+        return status;
+    if (size_bytes == 0)
+        return tb_error_set(error, TB_BUILD_FAILED, "NVRTC made no machine code: an -arch option must name an sm_NN");
+    cubin->data = malloc(size_bytes);
+    return cubin->data ? check(nvrtc, nvrtc->GetCUBIN(program, cubin->data), error) : tb_error_no_memory(error);
+}
+
+static enum tb_status take_entry(const struct tb_nvrtc *nvrtc, nvrtcProgram program, const char *entry,
+                                 struct tb_cubin *cubin, struct tb_error *error)
+{
+    const char *mangled = NULL;
+    enum tb_status status = check(nvrtc, nvrtc->GetLoweredName(program, entry, &mangled), error);
+    if (status != TB_OK)
+        return status;
+    cubin->entry = strdup(mangled);
+    return cubin->entry ? TB_OK : tb_error_no_memory(error);
+}
+
+enum tb_status tb_cuda_compile(const struct tb_build *build, struct tb_cuda_target target, struct tb_cubin *cubin,
+                               struct tb_error *error)
+{
+    const struct tb_nvrtc *nvrtc = tb_nvrtc_find(target.driver_version, target.architecture);
+    if (!nvrtc)
+        return tb_error_set(error, TB_UNSUPPORTED,
+                            "no NVRTC that suits this driver and sm_%d was found; install the CUDA toolkit %d "
+                            "(libnvrtc.so.%d), or set CUDA_HOME",
+                            target.architecture, target.driver_version / 1000, target.driver_version / 1000);
+    nvrtcProgram program = NULL;
+    enum tb_status status =
+        check(nvrtc, nvrtc->CreateProgram(&program, build->data, build->path, 0, NULL, NULL), error);
+    if (status != TB_OK)
+        return status;
+
+    struct tb_text options = {0};
+    list_options(&options, nvrtc, build, target.architecture);
+    if (!build->translated)
+        status = check(nvrtc, nvrtc->AddNameExpression(program, build->entry), error);
+    if (status == TB_OK)
+        status = run(nvrtc, program, &options, error);
+    if (status == TB_OK)
+        status = take_cubin(nvrtc, program, cubin, error);
+    if (status == TB_OK && !build->translated)
+        status = take_entry(nvrtc, program, build->entry, cubin, error);
+    tb_text_release(&options);
+    nvrtc->DestroyProgram(&program);
+    return status;
+}

@@ -1,0 +1,92 @@
+/* The CUDA backend's objects, and the functions that fill its table. backend.h has their contracts. */
+#ifndef TB_BACKENDS_CUDA_CUDA_H
+#define TB_BACKENDS_CUDA_CUDA_H
+
+#include "backends/backend.h"
+#include "backends/cuda/api.h"
+#include "backends/cuda/hold.h"
+
+struct tb_cuda_context {
+    CUdevice device;
+    CUcontext context;
+    size_t memory_bytes;
+    int architecture; /* 90 for sm_90. */
+    int max_grid[3];
+    int max_group_along[3];
+    int max_local_bytes;
+    int warp_size;
+    int can_map; /* Has the virtual memory calls. */
+};
+
+/* Makes the context current on this thread, which retaining it does not, and which the caller may have changed. */
+static inline enum tb_status tb_cuda_enter(const struct tb_cuda_context *context, struct tb_error *error)
+{
+    return TB_CU_CALL(error, CtxSetCurrent, context->context);
+}
+
+struct tb_cuda_queue {
+    const struct tb_cuda_context *context;
+    CUstream stream;
+    struct tb_cuda_hold hold; /* Only a timed queue's. */
+};
+
+struct tb_cuda_buffer {
+    const struct tb_cuda_context *context;
+    CUdeviceptr address;
+    size_t reserved_bytes; /* Of address space, if it can grow; else 0. */
+    size_t mapped_bytes;
+    size_t granule_bytes;
+};
+
+struct tb_cuda_kernel {
+    CUfunction function;
+    bool local_as_offset; /* Translated kernels take an offset for each local argument; native ones take nothing. */
+    unsigned dynamic_local_bytes;
+    uint64_t values[TB_MAX_KERNEL_ARGS];
+    void *pointers[TB_MAX_KERNEL_ARGS]; /* To `values`, as cuLaunchKernel wants them. */
+};
+
+enum tb_status tb_cuda_discover(struct tb_device_list *found, struct tb_error *error);
+enum tb_status tb_cuda_open(void *handle, struct tb_context **context, struct tb_error *error);
+void tb_cuda_close(struct tb_context *context);
+
+enum tb_status tb_cuda_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+                                    struct tb_error *error);
+void tb_cuda_queue_destroy(struct tb_queue *queue);
+enum tb_status tb_cuda_wait(struct tb_queue *queue, struct tb_error *error);
+enum tb_status tb_cuda_upload(struct tb_queue *queue, const struct tb_span *to, const void *host,
+                              struct tb_stamp *stamp, struct tb_error *error);
+enum tb_status tb_cuda_download(struct tb_queue *queue, const struct tb_span *from, void *host, struct tb_stamp *stamp,
+                                struct tb_error *error);
+enum tb_status tb_cuda_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
+                            struct tb_error *error);
+enum tb_status tb_cuda_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
+enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
+                              struct tb_stamp *stamp, struct tb_error *error);
+enum tb_status tb_cuda_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
+void tb_cuda_stamp_destroy(struct tb_stamp *stamp);
+enum tb_status tb_cuda_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+
+enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *error);
+enum tb_status tb_cuda_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error);
+enum tb_status tb_cuda_replay(struct tb_queue *queue, struct tb_recording *recording, struct tb_error *error);
+void tb_cuda_recording_destroy(struct tb_recording *recording);
+
+enum tb_status tb_cuda_buffer_create(struct tb_queue *queue, size_t size_bytes, bool growable,
+                                     struct tb_buffer **buffer, struct tb_error *error);
+void tb_cuda_buffer_destroy(struct tb_buffer *buffer);
+enum tb_status tb_cuda_buffer_grow(struct tb_buffer *buffer, size_t size_bytes, struct tb_error *error);
+enum tb_status tb_cuda_pinned_create(struct tb_context *context, size_t size_bytes, struct tb_pinned **pinned,
+                                     void **memory, struct tb_error *error);
+void tb_cuda_pinned_destroy(struct tb_pinned *pinned);
+
+enum tb_status tb_cuda_program_create(struct tb_context *context, const struct tb_build *build,
+                                      struct tb_program **program, struct tb_error *error);
+void tb_cuda_program_destroy(struct tb_program *program);
+enum tb_status tb_cuda_kernel_create(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
+                                     struct tb_kernel_facts *facts, struct tb_error *error);
+void tb_cuda_kernel_destroy(struct tb_kernel *kernel);
+enum tb_status tb_cuda_kernel_set_args(struct tb_kernel *kernel, const struct tb_kernel_arg *args, size_t count,
+                                       struct tb_error *error);
+
+#endif

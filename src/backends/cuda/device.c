@@ -1,0 +1,139 @@
+/* Finding and opening CUDA devices. A device's handle is its CUdevice, which is a number. */
+#include "backends/cuda/cuda.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* What the translation of OpenCL C provides on every card that NVRTC still builds for. */
+#define EXTENSIONS \
+    "cl_khr_fp64 cl_khr_fp16 cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics " \
+    "cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics " \
+    "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"
+
+/* Asks a device for attributes. The first failure is kept, and later answers are then meaningless. */
+struct query {
+    CUdevice device;
+    CUresult code;
+};
+
+static int ask(struct query *query, CUdevice_attribute what)
+{
+    int answer = 0;
+    if (query->code == CUDA_SUCCESS)
+        query->code = tb_cu.DeviceGetAttribute(&answer, what, query->device);
+    return answer;
+}
+
+static int64_t known_or_not(int64_t fact)
+{
+    return fact > 0 ? fact : -1;
+}
+
+static enum tb_status read_attributes(CUdevice device, struct tb_device_info *info, char pci[TB_PCI_TEXT_BYTES],
+                                      struct tb_error *error)
+{
+    struct query query = {.device = device};
+    info->local_memory_bytes = ask(&query, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    info->max_group = ask(&query, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    info->compute_units = ask(&query, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    info->cache_bytes = known_or_not(ask(&query, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
+    info->clock_hz = known_or_not(ask(&query, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * INT64_C(1000));
+    /* Memory moves data on both edges of its clock. */
+    int64_t transfers_per_s = ask(&query, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * INT64_C(2000);
+    info->peak_bytes_per_s =
+        known_or_not(transfers_per_s * ask(&query, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8);
+    unsigned domain = (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID);
+    unsigned bus = (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID);
+    tb_format_pci(domain, bus, (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID), 0, pci);
+    return tb_cuda_check(query.code, "cuDeviceGetAttribute", error);
+}
+
+static enum tb_status add_device(struct tb_device_list *found, int ordinal, struct tb_error *error)
+{
+    struct tb_device_info info = tb_device_info_unknown();
+    CUdevice device = 0;
+    char name[256] = "";
+    char pci[TB_PCI_TEXT_BYTES];
+    size_t memory_bytes = 0;
+    CUuuid uuid;
+    enum tb_status status = TB_CU_CALL(error, DeviceGet, &device, ordinal);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DeviceGetName, name, sizeof name - 1, device);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DeviceTotalMem, &memory_bytes, device);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DeviceGetUuid, &uuid, device);
+    if (status == TB_OK)
+        status = read_attributes(device, &info, pci, error);
+    if (status != TB_OK)
+        return status;
+
+    char uuid_text[TB_UUID_TEXT_BYTES];
+    char driver[32];
+    tb_format_uuid((const unsigned char *)uuid.bytes, uuid_text);
+    snprintf(driver, sizeof driver, "CUDA %d.%d", tb_cu.driver_version / 1000, tb_cu.driver_version % 1000 / 10);
+    info.name = name;
+    info.vendor = "NVIDIA Corporation";
+    info.type = "gpu";
+    info.platform = "CUDA Driver API";
+    info.driver = driver;
+    info.memory_bytes = info.max_alloc_bytes = (int64_t)memory_bytes;
+    info.fp64 = info.fp16 = true;
+    info.extensions = EXTENSIONS;
+    info.uuid = uuid_text;
+    info.pci = pci;
+    return tb_device_list_add(found, &info, (void *)(intptr_t)device, error);
+}
+
+enum tb_status tb_cuda_discover(struct tb_device_list *found, struct tb_error *error)
+{
+    int count = 0;
+    enum tb_status status = tb_cuda_load(error);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DeviceGetCount, &count);
+    if (status == TB_OK && count == 0)
+        return tb_error_set(error, TB_UNAVAILABLE, "NVIDIA's driver has no device");
+    for (int i = 0; status == TB_OK && i < count; i++)
+        status = add_device(found, i, error);
+    return status;
+}
+
+static enum tb_status read_limits(struct tb_cuda_context *self, struct tb_error *error)
+{
+    struct query query = {.device = self->device};
+    self->architecture = 10 * ask(&query, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    self->architecture += ask(&query, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    for (int d = 0; d < 3; d++) {
+        self->max_grid[d] = ask(&query, (CUdevice_attribute)(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d));
+        self->max_group_along[d] = ask(&query, (CUdevice_attribute)(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + d));
+    }
+    self->max_local_bytes = ask(&query, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    self->warp_size = ask(&query, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    self->can_map = ask(&query, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
+    return tb_cuda_check(query.code, "cuDeviceGetAttribute", error);
+}
+
+enum tb_status tb_cuda_open(void *handle, struct tb_context **context, struct tb_error *error)
+{
+    struct tb_cuda_context *self = calloc(1, sizeof *self);
+    if (!self)
+        return tb_error_no_memory(error);
+    self->device = (CUdevice)(intptr_t)handle;
+    enum tb_status status = read_limits(self, error);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DeviceTotalMem, &self->memory_bytes, self->device);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, DevicePrimaryCtxRetain, &self->context, self->device);
+    if (status == TB_OK)
+        *context = (struct tb_context *)self;
+    else
+        free(self);
+    return status;
+}
+
+void tb_cuda_close(struct tb_context *context)
+{
+    struct tb_cuda_context *self = (struct tb_cuda_context *)context;
+    tb_cu.DevicePrimaryCtxRelease(self->device);
+    free(self);
+}

@@ -1,0 +1,56 @@
+#include "backends/cuda/hold.h"
+
+/* PTX, so that timing needs no compiler. Tickets are compared by their difference, which survives wrapping. */
+static const char spin_ptx[] = ".version 7.0\n"
+                               ".target sm_52\n"
+                               ".address_size 64\n"
+                               ".visible .entry spin(.param .u64 released, .param .u32 ticket)\n"
+                               "{\n"
+                               "    .reg .pred waiting;\n"
+                               "    .reg .s32 mine, seen;\n"
+                               "    .reg .u64 word, deadline, now;\n"
+                               "    ld.param.u64 word, [released];\n"
+                               "    ld.param.s32 mine, [ticket];\n"
+                               "    mov.u64 deadline, %globaltimer;\n"
+                               "    add.u64 deadline, deadline, 5000000;\n"
+                               "again:\n"
+                               "    ld.volatile.s32 seen, [word];\n"
+                               "    sub.s32 seen, seen, mine;\n"
+                               "    setp.lt.s32 waiting, seen, 0;\n"
+                               "    mov.u64 now, %globaltimer;\n"
+                               "    setp.lt.and.u64 waiting, now, deadline, waiting;\n"
+                               "    @waiting bra again;\n"
+                               "    ret;\n"
+                               "}\n";
+
+enum tb_status tb_cuda_hold_init(struct tb_cuda_hold *hold, struct tb_error *error)
+{
+    void *word = NULL;
+    enum tb_status status = TB_CU_CALL(error, MemHostAlloc, &word, sizeof *hold->released, CU_MEMHOSTALLOC_DEVICEMAP);
+    if (status != TB_OK)
+        return status;
+    hold->released = word;
+    atomic_init(hold->released, 0);
+    status = TB_CU_CALL(error, ModuleLoadDataEx, &hold->module, spin_ptx, 0, NULL, NULL);
+    return status == TB_OK ? TB_CU_CALL(error, ModuleGetFunction, &hold->spin, hold->module, "spin") : status;
+}
+
+void tb_cuda_hold_release(struct tb_cuda_hold *hold)
+{
+    if (hold->module)
+        tb_cu.ModuleUnload(hold->module);
+    if (hold->released)
+        tb_cu.MemFreeHost(hold->released);
+}
+
+enum tb_status tb_cuda_hold_begin(struct tb_cuda_hold *hold, CUstream stream, struct tb_error *error)
+{
+    hold->ticket++;
+    void *args[] = {&hold->released, &hold->ticket};
+    return TB_CU_CALL(error, LaunchKernel, hold->spin, 1, 1, 1, 1, 1, 1, 0, stream, args, NULL);
+}
+
+void tb_cuda_hold_end(struct tb_cuda_hold *hold)
+{
+    atomic_store(hold->released, hold->ticket);
+}

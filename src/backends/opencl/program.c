@@ -1,0 +1,145 @@
+/* OpenCL programs and kernels. */
+#include "backends/opencl/opencl.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct program {
+    cl_device_id device;
+    cl_program program;
+};
+
+static enum tb_status build_failure(const struct program *self, cl_int code, struct tb_error *error)
+{
+    size_t size_bytes = 0;
+    tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size_bytes);
+    char *log = calloc(size_bytes + 1, 1);
+    if (!log)
+        return tb_error_no_memory(error);
+    tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, size_bytes, log, NULL);
+    enum tb_status status = TB_BUILD_FAILED;
+    if (log[strspn(log, " \n")] != '\0')
+        status = tb_build_failure(log, error);
+    else
+        tb_opencl_describe(code, "clBuildProgram", error);
+    free(log);
+    return status;
+}
+
+static enum tb_status compile(struct program *self, cl_context context, const struct tb_build *build,
+                              struct tb_error *error)
+{
+    const char *text = build->data;
+    cl_int code;
+    self->program = tb_cl.CreateProgramWithSource(context, 1, &text, NULL, &code);
+    if (code != CL_SUCCESS)
+        return tb_opencl_check(code, "clCreateProgramWithSource", error);
+    code = tb_cl.BuildProgram(self->program, 1, &self->device, build->flags, NULL, NULL);
+    if (code == CL_COMPILER_NOT_AVAILABLE)
+        return tb_error_set(error, TB_UNSUPPORTED, "this OpenCL driver has no compiler");
+    return code == CL_SUCCESS ? TB_OK : build_failure(self, code, error);
+}
+
+enum tb_status tb_opencl_program_create(struct tb_context *context, const struct tb_build *build,
+                                        struct tb_program **program, struct tb_error *error)
+{
+    const struct tb_opencl_context *owner = (struct tb_opencl_context *)context;
+    struct program *self = calloc(1, sizeof *self);
+    if (!self)
+        return tb_error_no_memory(error);
+    self->device = owner->device;
+    enum tb_status status = compile(self, owner->context, build, error);
+    if (status == TB_OK)
+        *program = (struct tb_program *)self;
+    else
+        tb_opencl_program_destroy((struct tb_program *)self);
+    return status;
+}
+
+void tb_opencl_program_destroy(struct tb_program *program)
+{
+    struct program *self = (struct program *)program;
+    if (self->program)
+        tb_cl.ReleaseProgram(self->program);
+    free(self);
+}
+
+static enum tb_status read_facts(cl_kernel kernel, cl_device_id device, struct tb_kernel_facts *facts,
+                                 struct tb_error *error)
+{
+    cl_ulong local_bytes = 0;
+    const struct {
+        cl_kernel_work_group_info what;
+        size_t size_bytes;
+        void *answer;
+    } questions[] = {
+        {CL_KERNEL_WORK_GROUP_SIZE, sizeof facts->max_group, &facts->max_group},
+        {CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, sizeof facts->group_multiple, &facts->group_multiple},
+        {CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof facts->required_group, facts->required_group},
+        {CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes},
+    };
+    cl_uint arg_count = 0;
+    size_t along[16] = {1, 1, 1};
+    enum tb_status status =
+        TB_CL_CALL(error, GetKernelInfo, kernel, CL_KERNEL_NUM_ARGS, sizeof arg_count, &arg_count, NULL);
+    if (status == TB_OK)
+        status = TB_CL_CALL(error, GetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
+    for (size_t i = 0; status == TB_OK && i < TB_COUNT(questions); i++)
+        status = TB_CL_CALL(error, GetKernelWorkGroupInfo, kernel, device, questions[i].what, questions[i].size_bytes,
+                            questions[i].answer, NULL);
+    memcpy(facts->max_group_along, along, sizeof facts->max_group_along);
+    facts->static_local_bytes = (size_t)local_bytes;
+    facts->arg_count = (int)arg_count;
+    return status;
+}
+
+enum tb_status tb_opencl_kernel_create(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
+                                       struct tb_kernel_facts *facts, struct tb_error *error)
+{
+    const struct program *owner = (struct program *)program;
+    cl_int code;
+    cl_kernel created = tb_cl.CreateKernel(owner->program, entry, &code);
+    if (code == CL_INVALID_KERNEL_NAME)
+        return tb_error_set(error, TB_BUILD_FAILED, "the source has no kernel \"%s\"", entry);
+    if (code != CL_SUCCESS)
+        return tb_opencl_check(code, "clCreateKernel", error);
+
+    struct tb_opencl_kernel *self = malloc(sizeof *self);
+    enum tb_status status = self ? read_facts(created, owner->device, facts, error) : tb_error_no_memory(error);
+    if (status != TB_OK) {
+        tb_cl.ReleaseKernel(created);
+        free(self);
+        return status;
+    }
+    *self = (struct tb_opencl_kernel){created, tb_hash(TB_HASH_START, entry, strlen(entry))};
+    *kernel = (struct tb_kernel *)self;
+    return TB_OK;
+}
+
+void tb_opencl_kernel_destroy(struct tb_kernel *kernel)
+{
+    struct tb_opencl_kernel *self = (struct tb_opencl_kernel *)kernel;
+    tb_cl.ReleaseKernel(self->kernel);
+    free(self);
+}
+
+static cl_int set_arg(cl_kernel kernel, cl_uint index, const struct tb_kernel_arg *arg)
+{
+    if (arg->kind == TB_ARG_ARRAY)
+        return tb_cl.SetKernelArg(kernel, index, sizeof(cl_mem), &arg->buffer);
+    return tb_cl.SetKernelArg(kernel, index, arg->size_bytes, arg->kind == TB_ARG_SCALAR ? &arg->value : NULL);
+}
+
+enum tb_status tb_opencl_kernel_set_args(struct tb_kernel *kernel, const struct tb_kernel_arg *args, size_t count,
+                                         struct tb_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        cl_int code = set_arg(((struct tb_opencl_kernel *)kernel)->kernel, (cl_uint)i, &args[i]);
+        enum tb_status status = tb_opencl_check(code, "clSetKernelArg", error);
+        if (status != TB_OK)
+            return tb_error_within(error, status, "argument %zu", i + 1);
+    }
+    return TB_OK;
+}
