@@ -65,9 +65,9 @@ bool tb_type_is_signed(enum tb_type type)
     return types[type].is_signed;
 }
 
-uint32_t tb_type_poison(enum tb_type type)
+const uint32_t *tb_type_poison(enum tb_type type)
 {
-    return types[type].poison;
+    return &types[type].poison;
 }
 
 void tb_type_fill_poison(enum tb_type type, void *elements, size_t count)

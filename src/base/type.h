@@ -13,7 +13,7 @@ bool tb_type_is_float(enum tb_type type);
 bool tb_type_is_signed(enum tb_type type);
 
 /* Four bytes that, repeated, mark elements that nothing has written: 0xA5 bytes, or a NaN with its own payload. */
-uint32_t tb_type_poison(enum tb_type type);
+const uint32_t *tb_type_poison(enum tb_type type);
 void tb_type_fill_poison(enum tb_type type, void *elements, size_t count);
 bool tb_type_is_poison(enum tb_type type, const void *element);
 

@@ -1,0 +1,14 @@
+/* Checking a task's arguments against what is known of its kernel's parameters. */
+#ifndef TB_RUNTIME_ARGUMENTS_H
+#define TB_RUNTIME_ARGUMENTS_H
+
+#include "backends/backend.h"
+#include "source/signature.h"
+
+/* Either of `signature` and `facts` may be NULL. In CUDA's own languages, local memory is no parameter: it sizes the
+ * dynamic shared block. */
+enum tb_status tb_arguments_check(const struct tb_arg *args, size_t arg_count, enum tb_language language,
+                                  const struct tb_signature *signature, const struct tb_kernel_facts *facts,
+                                  struct tb_error *error);
+
+#endif

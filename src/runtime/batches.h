@@ -1,0 +1,32 @@
+/* Running a graph in batches.
+ *
+ * Batch k runs on lane k mod n: its uploads, every task, then its downloads. Each lane has its own buffers and its own
+ * in-order queue, so the lanes overlap with no event between them. A buffer holds halo, own elements, halo. */
+#ifndef TB_RUNTIME_BATCHES_H
+#define TB_RUNTIME_BATCHES_H
+
+#include "runtime/recording.h"
+
+struct tb_batches {
+    int64_t global; /* Items in all. */
+    int64_t items;  /* In each batch but the last. */
+    int64_t count;
+    int lane_count;
+    int64_t *origins; /* Room for struct tb_window's. */
+};
+
+/* Refuses a graph that cannot be batched at any size. */
+enum tb_status tb_batches_init(struct tb_plan *plan, struct tb_error *error);
+/* Sizes the batches, and the split arrays' buffers, for the tasks' shapes as they now are. */
+enum tb_status tb_batches_lay_out(struct tb_plan *plan, struct tb_error *error);
+/* The halo that matters, which is no more than the array. */
+int64_t tb_batches_halo(const struct tb_plan *plan, size_t array);
+
+/* Runs all batches of the lowered plan, and waits. `replay` may be NULL. */
+enum tb_status tb_batches_run(struct tb_plan *plan, struct tb_replay *replay, struct tb_error *error);
+enum tb_status tb_batches_check_guards(struct tb_plan *plan, size_t array, struct tb_error *error);
+/* Serves a split array's range from its spill. */
+enum tb_status tb_batches_download(struct tb_plan *plan, size_t array, const struct tb_range *range,
+                                   struct tb_error *error);
+
+#endif

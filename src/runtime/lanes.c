@@ -1,0 +1,190 @@
+#include "runtime/lanes.h"
+
+#include "base/type.h"
+
+#include <stdlib.h>
+
+/* Beyond this many stamps in flight, they are read before any more are made. */
+enum { MAX_TIMES_IN_FLIGHT = 1024 };
+
+struct tb_pending_time {
+    struct tb_stamp *stamp;
+    int64_t *total_ns;
+    int64_t *task_ns; /* Or NULL. */
+};
+
+void tb_lanes_init(struct tb_lanes *lanes, struct tb_device *device)
+{
+    tb_retain(&device->references);
+    *lanes = (struct tb_lanes){.device = device, .backend = device->backend};
+}
+
+void tb_lanes_release(struct tb_lanes *lanes)
+{
+    for (size_t i = 0; i < lanes->time_count; i++)
+        lanes->backend->stamp_destroy(lanes->times[i].stamp);
+    free(lanes->times);
+    for (int timed = 0; timed < 2; timed++)
+        for (int lane = 0; lane < TB_MAX_LANES; lane++)
+            if (lanes->queues[timed][lane])
+                lanes->backend->queue_destroy(lanes->queues[timed][lane]);
+    tb_device_close(lanes->device);
+}
+
+enum tb_status tb_lanes_queue(struct tb_lanes *lanes, int lane, struct tb_queue **queue, struct tb_error *error)
+{
+    struct tb_queue **slot = &lanes->queues[lanes->timed][lane];
+    if (!*slot) {
+        enum tb_status status = lanes->backend->queue_create(lanes->device->context, lanes->timed, slot, error);
+        if (status != TB_OK)
+            return status;
+    }
+    lanes->busy |= 1U << lane;
+    *queue = *slot;
+    return TB_OK;
+}
+
+enum tb_status tb_lanes_new_buffer(struct tb_lanes *lanes, size_t size_bytes, bool growable, struct tb_buffer **buffer,
+                                   struct tb_error *error)
+{
+    struct tb_queue *queue = NULL;
+    enum tb_status status = tb_lanes_queue(lanes, 0, &queue, error);
+    lanes->busy = 0;
+    return status == TB_OK ? lanes->backend->buffer_create(queue, size_bytes, growable, buffer, error) : status;
+}
+
+static enum tb_status add_stamp(struct tb_lanes *lanes, struct tb_error *error)
+{
+    struct tb_pending_time *times = tb_list_grow(lanes->times, lanes->time_count, sizeof *times);
+    if (!times)
+        return tb_error_no_memory(error);
+    lanes->times = times;
+    enum tb_status status =
+        lanes->backend->stamp_create(lanes->device->context, &times[lanes->time_count].stamp, error);
+    if (status == TB_OK)
+        lanes->time_count++;
+    return status;
+}
+
+/* What a command goes to: its queue and, if its time is to be added to `time.total_ns`, a stamp. */
+struct slot {
+    struct tb_queue *queue;
+    struct tb_pending_time time;
+};
+
+static enum tb_status open_slot(struct tb_lanes *lanes, int lane, struct slot *slot, struct tb_error *error)
+{
+    if (lanes->timed && slot->time.total_ns) {
+        enum tb_status status = TB_OK;
+        if (lanes->times_in_flight == MAX_TIMES_IN_FLIGHT)
+            status = tb_lanes_finish(lanes, TB_OK, error);
+        else if (lanes->times_in_flight == lanes->time_count)
+            status = add_stamp(lanes, error);
+        if (status != TB_OK)
+            return status;
+        slot->time.stamp = lanes->times[lanes->times_in_flight].stamp;
+        lanes->times[lanes->times_in_flight++] = slot->time;
+    }
+    return tb_lanes_queue(lanes, lane, &slot->queue, error);
+}
+
+enum tb_status tb_lanes_upload(struct tb_lanes *lanes, int lane, struct tb_span to, const void *host,
+                               enum tb_payer payer, struct tb_error *error)
+{
+    if (to.size_bytes == 0)
+        return TB_OK;
+    struct slot slot = {0};
+    if (payer == TB_FOR_PLAN) {
+        slot.time.total_ns = &lanes->timers.upload_ns;
+        lanes->counters.bytes_up += (int64_t)to.size_bytes;
+    }
+    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    return status == TB_OK ? lanes->backend->upload(slot.queue, &to, host, slot.time.stamp, error) : status;
+}
+
+enum tb_status tb_lanes_download(struct tb_lanes *lanes, int lane, struct tb_span from, void *host, enum tb_payer payer,
+                                 struct tb_error *error)
+{
+    if (from.size_bytes == 0)
+        return TB_OK;
+    struct slot slot = {0};
+    if (payer == TB_FOR_PLAN) {
+        slot.time.total_ns = &lanes->timers.download_ns;
+        lanes->counters.bytes_down += (int64_t)from.size_bytes;
+    }
+    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    return status == TB_OK ? lanes->backend->download(slot.queue, &from, host, slot.time.stamp, error) : status;
+}
+
+enum tb_status tb_lanes_copy(struct tb_lanes *lanes, struct tb_span from, struct tb_span to, struct tb_error *error)
+{
+    if (from.size_bytes == 0)
+        return TB_OK;
+    struct tb_queue *queue = NULL;
+    enum tb_status status = tb_lanes_queue(lanes, 0, &queue, error);
+    return status == TB_OK ? lanes->backend->copy(queue, &from, &to, error) : status;
+}
+
+enum tb_status tb_lanes_poison(struct tb_lanes *lanes, int lane, struct tb_span span, enum tb_type type,
+                               struct tb_error *error)
+{
+    const uint32_t *poison = tb_type_poison(type);
+    const size_t odd_bytes = span.size_bytes % sizeof *poison;
+    span.size_bytes -= odd_bytes;
+    struct tb_queue *queue = NULL;
+    enum tb_status status = tb_lanes_queue(lanes, lane, &queue, error);
+    if (status == TB_OK && span.size_bytes > 0)
+        status = lanes->backend->fill(queue, &span, *poison, error);
+    const struct tb_span tail = {span.buffer, span.offset_bytes + span.size_bytes, odd_bytes};
+    return status == TB_OK ? tb_lanes_upload(lanes, lane, tail, poison, TB_FOR_HARNESS, error) : status;
+}
+
+enum tb_status tb_lanes_launch(struct tb_lanes *lanes, int lane, struct tb_kernel *kernel, const struct tb_grid *grid,
+                               int64_t *task_ns, struct tb_error *error)
+{
+    struct slot slot = {.time = {.total_ns = &lanes->timers.kernel_ns, .task_ns = task_ns}};
+    lanes->counters.launches++;
+    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    return status == TB_OK ? lanes->backend->launch(slot.queue, kernel, grid, slot.time.stamp, error) : status;
+}
+
+enum tb_status tb_lanes_flush(struct tb_lanes *lanes, int lane, struct tb_error *error)
+{
+    if (!lanes->backend->flush || !(lanes->busy & 1U << lane))
+        return TB_OK;
+    return lanes->backend->flush(lanes->queues[lanes->timed][lane], error);
+}
+
+enum tb_status tb_lanes_drain(struct tb_lanes *lanes, int lane, struct tb_error *error)
+{
+    if (!(lanes->busy & 1U << lane))
+        return TB_OK;
+    lanes->busy &= ~(1U << lane);
+    return lanes->backend->wait(lanes->queues[lanes->timed][lane], error);
+}
+
+static enum tb_status read_time(const struct tb_lanes *lanes, const struct tb_pending_time *time,
+                                struct tb_error *error)
+{
+    int64_t elapsed_ns = 0;
+    enum tb_status status = lanes->backend->stamp_read(time->stamp, &elapsed_ns, error);
+    if (status != TB_OK)
+        return status;
+    *time->total_ns += elapsed_ns;
+    if (time->task_ns)
+        *time->task_ns += elapsed_ns;
+    return TB_OK;
+}
+
+enum tb_status tb_lanes_finish(struct tb_lanes *lanes, enum tb_status status, struct tb_error *error)
+{
+    for (int lane = 0; lanes->busy; lane++) {
+        enum tb_status waited = tb_lanes_drain(lanes, lane, status == TB_OK ? error : NULL);
+        if (status == TB_OK)
+            status = waited;
+    }
+    for (size_t i = 0; status == TB_OK && i < lanes->times_in_flight; i++)
+        status = read_time(lanes, &lanes->times[i], error);
+    lanes->times_in_flight = 0;
+    return status;
+}

@@ -1,0 +1,113 @@
+/* Lowering a subgraph: all the deciding that an unchanged execution then need not do. */
+#include "runtime/guard.h"
+#include "runtime/plan.h"
+
+static enum tb_status check_hosts(const struct tb_plan *plan, const struct tb_subgraph *subgraph,
+                                  struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < subgraph->array_count; i++) {
+        const struct tb_graph_array_options *spec = &plan->graph->arrays[subgraph->arrays[i]];
+        if (spec->upload == TB_UPLOAD_EVERY || spec->download == TB_DOWNLOAD_EVERY)
+            status = tb_plan_check_host(plan, subgraph->arrays[i], error);
+    }
+    return status;
+}
+
+static enum tb_status list_launches(struct tb_plan *plan, size_t index, struct tb_error *error)
+{
+    struct tb_subgraph *subgraph = &plan->subgraphs[index];
+    enum tb_status status = TB_OK;
+    subgraph->launch_count = 0;
+    for (struct tb_task *task = plan->tasks; status == TB_OK && task < plan->tasks + plan->graph->task_count; task++) {
+        if (task->spec->options.subgraph != index)
+            continue;
+        status = tb_task_fit(task, plan->batched ? plan->batches.items : task->shape.global[0], error);
+        if (!tb_task_is_empty(task))
+            subgraph->launches[subgraph->launch_count++] = task;
+    }
+    return status;
+}
+
+static enum tb_status aim_launches(const struct tb_subgraph *subgraph, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < subgraph->launch_count; i++) {
+        struct tb_task *task = subgraph->launches[i];
+        status = tb_task_aim(task, &(struct tb_window){.count = task->shape.global[0]}, error);
+    }
+    return status;
+}
+
+/* Enqueues the header and the guard zones, if the length or the buffers have changed since they were written. */
+static enum tb_status mark(struct tb_device_array *array, struct tb_error *error)
+{
+    if (array->marked)
+        return TB_OK;
+    enum tb_status status = TB_OK;
+    if (array->header) {
+        array->header_to_upload = tb_array_header_for(array->type, array->length);
+        const struct tb_span start = {array->buffers[0], 0, sizeof array->header_to_upload};
+        status = tb_lanes_upload(&array->pool->lanes, 0, start, &array->header_to_upload, TB_FOR_HARNESS, error);
+    }
+    for (int lane = 0; status == TB_OK && array->pool->checking && lane < array->buffer_count; lane++)
+        status = tb_guard_write(array, lane, array->split ? array->capacity : array->length, error);
+    array->marked = status == TB_OK;
+    return status;
+}
+
+static enum tb_status list_transfers(struct tb_plan *plan, struct tb_subgraph *subgraph, size_t index,
+                                     struct tb_error *error)
+{
+    const struct tb_graph_array_options *spec = &plan->graph->arrays[index];
+    const struct tb_device_array *array = &plan->pool.arrays[index];
+    struct tb_plan_array *state = &plan->arrays[index];
+    if (array->split || !state->host)
+        return TB_OK;
+    const int64_t count = TB_MIN(array->length, state->host->length);
+    const struct tb_transfer transfer = {tb_device_array_span(array, 0, 0, count), state->host->data};
+    if (spec->upload == TB_UPLOAD_EVERY)
+        subgraph->uploads[subgraph->upload_count++] = transfer;
+    if (spec->download == TB_DOWNLOAD_EVERY)
+        subgraph->downloads[subgraph->download_count++] = transfer;
+    if (spec->upload != TB_UPLOAD_FIRST || state->uploaded)
+        return TB_OK;
+    enum tb_status status = tb_lanes_upload(&plan->pool.lanes, 0, transfer.span, transfer.host, TB_FOR_PLAN, error);
+    state->uploaded = status == TB_OK;
+    return status;
+}
+
+static enum tb_status lower_arrays(struct tb_plan *plan, struct tb_subgraph *subgraph, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    subgraph->upload_count = subgraph->download_count = 0;
+    for (size_t i = 0; status == TB_OK && i < subgraph->array_count; i++) {
+        status = mark(&plan->pool.arrays[subgraph->arrays[i]], error);
+        if (status == TB_OK)
+            status = list_transfers(plan, subgraph, subgraph->arrays[i], error);
+    }
+    return tb_lanes_finish(&plan->pool.lanes, status, error);
+}
+
+enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error)
+{
+    struct tb_subgraph *lowered = &plan->subgraphs[subgraph];
+    tb_replay_drop(&lowered->replay, &plan->pool.lanes);
+
+    /* Whatever can refuse comes before any memory is taken. */
+    enum tb_status status = check_hosts(plan, lowered, error);
+    if (status == TB_OK && plan->batched)
+        status = tb_batches_lay_out(plan, error);
+    if (status == TB_OK)
+        status = list_launches(plan, subgraph, error);
+    if (status == TB_OK)
+        status = tb_pool_take(&plan->pool, error);
+
+    if (status == TB_OK && !plan->batched)
+        status = aim_launches(lowered, error);
+    if (status == TB_OK)
+        status = lower_arrays(plan, lowered, error);
+    if (status == TB_OK)
+        lowered->version = plan->pool.version;
+    return status;
+}

@@ -1,0 +1,65 @@
+/* A plan: one snapshot on one device, for one thread at a time. */
+#ifndef TB_RUNTIME_PLAN_H
+#define TB_RUNTIME_PLAN_H
+
+#include "runtime/batches.h"
+#include "runtime/recording.h"
+#include "runtime/task.h"
+
+struct tb_plan_array {
+    struct tb_array *host; /* Or NULL. */
+    bool uploaded;         /* Its `first` upload is done. */
+    /* A split array that is downloaded on demand leaves its results here. */
+    struct tb_array *spill;
+    bool spilled; /* An execution has filled it. */
+};
+
+struct tb_transfer {
+    struct tb_span span;
+    void *host;
+};
+
+/* A subgraph, lowered: an execution uploads, launches and downloads down these three lists. With batches, they hold
+ * only the whole arrays' transfers. */
+struct tb_subgraph {
+    size_t *arrays; /* Those that take part. */
+    size_t array_count;
+
+    uint64_t version; /* The pool's, when it was lowered. */
+    struct tb_transfer *uploads;
+    size_t upload_count;
+    struct tb_task **launches;
+    size_t launch_count;
+    struct tb_transfer *downloads;
+    size_t download_count;
+    struct tb_replay replay;
+};
+
+struct tb_result {
+    struct tb_plan *plan;
+    struct tb_counters counters_before, counters;
+    struct tb_timers timers_before, timers;
+};
+
+struct tb_plan {
+    struct tb_snapshot *snapshot;
+    const struct tb_graph *graph;
+    struct tb_plan_options options;
+    struct tb_pool pool;
+    struct tb_arena arena;
+    struct tb_plan_array *arrays;
+    struct tb_task *tasks;
+    struct tb_subgraph *subgraphs;
+    bool batched;
+    struct tb_batches batches;
+    struct tb_result result;
+};
+
+/* Brings a subgraph's lists up to date, takes the memory, and does what only the first execution after a change
+ * needs: headers, guard zones and `first` uploads. */
+enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error);
+
+/* Refuses an array that has no host copy. */
+enum tb_status tb_plan_check_host(const struct tb_plan *plan, size_t array, struct tb_error *error);
+
+#endif

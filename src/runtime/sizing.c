@@ -1,0 +1,102 @@
+/* Changing a device array's length and capacity. The old buffer goes only when the new one holds the contents. */
+#include "runtime/pool.h"
+
+/* Checks everything that can refuse a capacity, and only then takes the pool's memory. */
+static enum tb_status admit(struct tb_device_array *array, int64_t length, int64_t capacity, struct tb_error *error)
+{
+    enum tb_status status = tb_device_array_check_whole(array, error);
+    if (status == TB_OK)
+        status = tb_length_check(array->type, length, error);
+    if (status == TB_OK)
+        status = tb_pool_check_limit(array->pool, (capacity - array->capacity) * array->element_bytes, error);
+    return status == TB_OK ? tb_pool_take_unchecked(array->pool, error) : tb_device_array_blame(array, status, error);
+}
+
+static enum tb_status move_to_new_buffer(struct tb_device_array *array, int64_t capacity, int64_t kept,
+                                         struct tb_error *error)
+{
+    struct tb_lanes *lanes = &array->pool->lanes;
+    const struct tb_span from = tb_device_array_span(array, 0, 0, kept);
+    struct tb_span to = from;
+    enum tb_status status = tb_pool_new_buffer(array, capacity, &to.buffer, error);
+    if (status != TB_OK)
+        return status;
+    status = tb_lanes_finish(lanes, tb_lanes_copy(lanes, from, to, error), error);
+    lanes->backend->buffer_destroy(status == TB_OK ? from.buffer : to.buffer);
+    if (status == TB_OK) {
+        array->buffers[0] = to.buffer;
+        array->capacity = capacity;
+    }
+    return status;
+}
+
+static enum tb_status grow(struct tb_device_array *array, int64_t capacity, struct tb_error *error)
+{
+    if (!array->pool->grow_in_place)
+        return move_to_new_buffer(array, capacity, array->length, error);
+    struct tb_lanes *lanes = &array->pool->lanes;
+    const int64_t size_bytes = tb_pool_buffer_bytes(array, capacity);
+    enum tb_status status = lanes->backend->buffer_grow(array->buffers[0], (size_t)size_bytes, error);
+    if (status != TB_OK)
+        return tb_error_within(error, status, "growing to %" PRId64 " bytes", size_bytes);
+    lanes->counters.allocations++;
+    array->capacity = capacity;
+    return TB_OK;
+}
+
+/* Doubles the capacity if the limit and the device allow, and otherwise takes just what is needed. */
+static enum tb_status grow_geometrically(struct tb_device_array *array, int64_t length, struct tb_error *error)
+{
+    const int64_t doubled = 2 * array->capacity;
+    if (doubled > length && tb_pool_check_limit(array->pool, array->capacity * array->element_bytes, NULL) == TB_OK) {
+        enum tb_status status = grow(array, doubled, error);
+        if (status != TB_NO_MEMORY)
+            return status;
+    }
+    return grow(array, length, error);
+}
+
+static enum tb_status conclude(struct tb_device_array *array, int64_t length, enum tb_status status,
+                               struct tb_error *error)
+{
+    if (status != TB_OK)
+        return tb_device_array_blame(array, status, error);
+    array->length = length;
+    tb_pool_note_change(array);
+    return TB_OK;
+}
+
+enum tb_status tb_device_array_resize(struct tb_device_array *array, int64_t length, struct tb_error *error)
+{
+    enum tb_status status = admit(array, length, TB_MAX(length, array->capacity), error);
+    if (status != TB_OK || length == array->length)
+        return status;
+    if (length > array->capacity)
+        status = grow_geometrically(array, length, error);
+    return conclude(array, length, status, error);
+}
+
+enum tb_status tb_device_array_realloc(struct tb_device_array *array, int64_t length, bool keep, struct tb_error *error)
+{
+    enum tb_status status = admit(array, length, length, error);
+    if (status != TB_OK)
+        return status;
+    status = move_to_new_buffer(array, length, keep ? TB_MIN(length, array->length) : 0, error);
+    return conclude(array, length, status, error);
+}
+
+enum tb_status tb_device_array_reserve(struct tb_device_array *array, int64_t capacity, struct tb_error *error)
+{
+    enum tb_status status = admit(array, capacity, TB_MAX(capacity, array->capacity), error);
+    if (status != TB_OK || capacity <= array->capacity)
+        return status;
+    return conclude(array, array->length, grow(array, capacity, error), error);
+}
+
+enum tb_status tb_device_array_shrink(struct tb_device_array *array, struct tb_error *error)
+{
+    enum tb_status status = admit(array, array->length, array->length, error);
+    if (status != TB_OK || array->capacity == array->length)
+        return status;
+    return conclude(array, array->length, move_to_new_buffer(array, array->length, array->length, error), error);
+}
