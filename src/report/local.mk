@@ -1,2 +1,16 @@
 libapp_la_SOURCES += \
-	src/report/status.h
+	src/base/json_write.c src/base/json_write.h \
+	src/base/unicode.c src/base/unicode.h \
+	src/report/best.c src/report/best.h \
+	src/report/columns.c src/report/columns.h \
+	src/report/csv.c \
+	src/report/format.c src/report/format.h \
+	src/report/grid.c src/report/grid.h \
+	src/report/json.c \
+	src/report/report.c src/report/report.h \
+	src/report/status.h \
+	src/report/style.c src/report/style.h \
+	src/report/table.c src/report/table.h \
+	src/report/table_notes.c \
+	src/report/table_side.c \
+	src/report/units.c src/report/units.h

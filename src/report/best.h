@@ -1,0 +1,11 @@
+/* Tuning: the fastest point of a sweep. */
+#ifndef TB_REPORT_BEST_H
+#define TB_REPORT_BEST_H
+
+#include "report/report.h"
+
+/* Rivals are records of one variant on one device that differ only in the parameters `names`. Where one of them passed
+ * and has a time, this keeps the fastest such record and takes the others out. */
+enum tb_status tb_report_keep_best(struct tb_report *report, const struct tb_words *names, struct tb_error *error);
+
+#endif

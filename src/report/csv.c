@@ -1,0 +1,95 @@
+/* RFC 4180, with text made safe to open in a spreadsheet. */
+#include "report/format.h"
+
+#include "base/device_fields.h"
+#include "base/unicode.h"
+#include "report/columns.h"
+
+#include <string.h>
+
+static void write_text(struct tb_text *out, const char *text)
+{
+    bool quoted = strpbrk(text, ",\"\r\n") != NULL;
+    bool formula = text[0] && strchr("=+-@\t\r", text[0]);
+    tb_text_printf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    while (*text) {
+        uint32_t character = tb_unicode_next(&text);
+        if (character == '"')
+            tb_text_append(out, "\"");
+        tb_unicode_append(out, character);
+    }
+    tb_text_append(out, quoted ? "\"" : "");
+}
+
+static void end_field(struct tb_text *out, size_t index, size_t count)
+{
+    tb_text_append(out, index + 1 < count ? "," : "\r\n");
+}
+
+static void write_value(struct tb_text *out, struct tb_value value)
+{
+    if (value.kind == TB_VALUE_TEXT)
+        write_text(out, value.text);
+    else if (value.kind != TB_VALUE_NULL)
+        tb_value_append(out, value);
+}
+
+static void write_record(struct tb_text *out, const struct tb_record *record)
+{
+    for (size_t i = 0; i < tb_column_count; i++) {
+        struct tb_text scratch = {0};
+        write_value(out, tb_columns[i].read(record, tb_columns[i].offset, &scratch));
+        end_field(out, i, tb_column_count);
+        out->failed |= scratch.failed;
+        tb_text_release(&scratch);
+    }
+}
+
+static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
+{
+    (void)view;
+    for (size_t i = 0; i < tb_column_count; i++) {
+        write_text(out, tb_columns[i].name);
+        end_field(out, i, tb_column_count);
+    }
+    for (size_t i = 0; i < report->record_count; i++)
+        write_record(out, &report->records[i]);
+}
+
+static void write_devices(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view)
+{
+    (void)view;
+    for (size_t j = 0; j < tb_device_field_count; j++) {
+        write_text(out, tb_device_fields[j].name);
+        end_field(out, j, tb_device_field_count);
+    }
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        for (size_t j = 0; j < tb_device_field_count; j++) {
+            struct tb_value value = tb_device_field_get(&tb_device_fields[j], &inventory->devices[i]);
+            if (tb_device_fields[j].kind == TB_FIELD_FLAG)
+                write_text(out, value.integer ? "true" : "false");
+            else
+                write_value(out, value);
+            end_field(out, j, tb_device_field_count);
+        }
+    }
+}
+
+static void write_items(struct tb_text *out, const struct tb_selection *selection)
+{
+    tb_text_append(out, "id,suite,case,variant,params\r\n");
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct tb_item *item = &selection->items[i];
+        struct tb_text params = {0};
+        tb_point_append_params(&params, item->point, NULL);
+        const char *fields[] = {item->id, item->suite->name, item->test_case->name, item->variant->name, params.data};
+        for (size_t j = 0; j < TB_COUNT(fields); j++) {
+            write_text(out, fields[j] ? fields[j] : "");
+            end_field(out, j, TB_COUNT(fields));
+        }
+        out->failed |= params.failed;
+        tb_text_release(&params);
+    }
+}
+
+const struct tb_format tb_csv_format = {"csv", ".csv", write_report, write_devices, write_items};

@@ -1,0 +1,41 @@
+/* The output formats. Adding one is a file and a row in format.c. */
+#ifndef TB_REPORT_FORMAT_H
+#define TB_REPORT_FORMAT_H
+
+#include "report/report.h"
+#include "report/style.h"
+
+enum tb_grouping {
+    TB_BY_DEFAULT, /* By device if there are several. */
+    TB_BY_RESULT,  /* Every figure of every result, one device after another. */
+    TB_BY_DEVICE   /* Devices side by side. */
+};
+
+/* For the formats that people read. Starts zeroed. */
+struct tb_view {
+    struct tb_style style;
+    enum tb_grouping by;
+};
+
+/* Each function appends valid UTF-8; running out of memory shows in `out->failed`. */
+struct tb_format {
+    const char *name;
+    const char *extension; /* Chooses it for a file. May be NULL. */
+    /* All three are NULL for a format that is not yet supported. */
+    void (*write_report)(struct tb_text *out, const struct tb_report *report, const struct tb_view *view);
+    void (*write_devices)(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view);
+    void (*write_items)(struct tb_text *out, const struct tb_selection *selection);
+};
+
+/* Ends with NULL. */
+extern const struct tb_format *const tb_formats[];
+
+extern const struct tb_format tb_table_format;
+extern const struct tb_format tb_json_format;
+extern const struct tb_format tb_csv_format;
+
+/* In any letter case. NULL if there is none. */
+const struct tb_format *tb_format_named(const char *name);
+const struct tb_format *tb_format_of_path(const char *path);
+
+#endif

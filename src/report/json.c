@@ -1,0 +1,216 @@
+#include "report/format.h"
+
+#include "base/device_fields.h"
+#include "base/json_write.h"
+
+static void write_device_list(struct tb_json_writer *json, const struct tb_device_info *devices, size_t count)
+{
+    tb_json_begin_list(json, "devices", TB_JSON_LINES);
+    for (size_t i = 0; i < count; i++) {
+        tb_json_begin_object(json, NULL, TB_JSON_LINES);
+        for (size_t j = 0; j < tb_device_field_count; j++) {
+            const struct tb_device_field *field = &tb_device_fields[j];
+            struct tb_value value = tb_device_field_get(field, &devices[i]);
+            if (field->kind == TB_FIELD_FLAG)
+                tb_json_write_flag(json, field->name, value.integer != 0);
+            else
+                tb_json_write_value(json, field->name, value);
+        }
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
+static void write_count_or_null(struct tb_json_writer *json, const char *key, int count)
+{
+    if (count > 0)
+        tb_json_write_integer(json, key, count);
+    else
+        tb_json_write_null(json, key);
+}
+
+static void write_machine(struct tb_json_writer *json, const struct tb_machine *machine)
+{
+    tb_json_begin_object(json, "machine", TB_JSON_INLINE);
+    tb_json_write_text(json, "host", machine->host);
+    tb_json_write_text(json, "os", machine->os);
+    tb_json_write_text(json, "cpu", machine->cpu);
+    write_count_or_null(json, "cores", machine->cores);
+    write_count_or_null(json, "numa_nodes", machine->numa_nodes);
+    tb_json_end_object(json);
+}
+
+static void write_id_parts(struct tb_json_writer *json, const char *suite, const char *case_name, const char *variant,
+                           const struct tb_point *point)
+{
+    tb_json_write_text(json, "suite", suite);
+    tb_json_write_text(json, "case", case_name);
+    tb_json_write_text(json, "variant", variant);
+    tb_json_begin_object(json, "params", TB_JSON_INLINE);
+    for (size_t i = 0; i < point->param_count; i++)
+        tb_json_write_value(json, point->params[i].name, point->params[i].value);
+    tb_json_end_object(json);
+}
+
+static void write_samples(struct tb_json_writer *json, const char *key, const struct tb_samples *samples)
+{
+    tb_json_begin_list(json, key, TB_JSON_INLINE);
+    for (size_t i = 0; i < samples->count; i++)
+        tb_json_write_real(json, NULL, samples->values[i]);
+    tb_json_end_list(json);
+}
+
+static void write_summary(struct tb_json_writer *json, const char *key, const struct tb_summary *summary)
+{
+    if (!summary) {
+        tb_json_write_null(json, key);
+        return;
+    }
+    tb_json_begin_object(json, key, TB_JSON_INLINE);
+    tb_json_write_real(json, "median", summary->median);
+    tb_json_write_real(json, "ci_low", summary->ci_low);
+    tb_json_write_real(json, "ci_high", summary->ci_high);
+    tb_json_write_real(json, "mean", summary->mean);
+    tb_json_write_real(json, "stddev", summary->stddev);
+    tb_json_write_real(json, "min", summary->min);
+    tb_json_write_real(json, "max", summary->max);
+    tb_json_write_real(json, "p95", summary->p95);
+    tb_json_write_integer(json, "count", (int64_t)summary->count);
+    write_samples(json, "rounds", &summary->rounds);
+    write_samples(json, "samples", &summary->samples);
+    tb_json_end_object(json);
+}
+
+static void write_sizes(struct tb_json_writer *json, const char *key, const int64_t sizes[3], int dimensions)
+{
+    tb_json_begin_list(json, key, TB_JSON_INLINE);
+    for (int i = 0; i < TB_MAX(dimensions, 1); i++)
+        tb_json_write_integer(json, NULL, sizes[i]);
+    tb_json_end_list(json);
+}
+
+static void write_tasks(struct tb_json_writer *json, const struct tb_record *record)
+{
+    tb_json_begin_list(json, "tasks", TB_JSON_LINES);
+    for (size_t i = 0; i < record->task_count; i++) {
+        const struct tb_task_record *task = &record->tasks[i];
+        tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+        tb_json_write_text(json, "name", task->name);
+        tb_json_write_real(json, "kernel_ns", task->kernel_ns);
+        write_sizes(json, "global", task->shape.global, task->shape.dimensions);
+        write_sizes(json, "local", task->shape.local, task->shape.dimensions);
+        tb_json_write_integer(json, "build_ns", task->build_ns);
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
+static void write_counters(struct tb_json_writer *json, const struct tb_counters *counters)
+{
+    tb_json_begin_object(json, "counters", TB_JSON_INLINE);
+    tb_json_write_integer(json, "bytes_up", counters->bytes_up);
+    tb_json_write_integer(json, "bytes_down", counters->bytes_down);
+    tb_json_write_integer(json, "launches", counters->launches);
+    tb_json_write_integer(json, "allocations", counters->allocations);
+    tb_json_write_integer(json, "peak_device_bytes", counters->peak_device_bytes);
+    tb_json_end_object(json);
+}
+
+static void write_gates(struct tb_json_writer *json, const struct tb_gate_record *gates)
+{
+    tb_json_begin_list(json, "gates", TB_JSON_LINES);
+    for (const struct tb_gate_record *gate = gates; gate; gate = gate->next) {
+        tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+        tb_json_write_text(json, "gate", gate->text);
+        tb_json_write_text(json, "verdict", tb_gate_verdict_name(gate->verdict));
+        tb_json_write_text(json, "detail", gate->detail);
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
+static void write_record(struct tb_json_writer *json, const struct tb_record *record)
+{
+    tb_json_begin_object(json, NULL, TB_JSON_LINES);
+    tb_json_write_text(json, "id", record->id);
+    tb_json_write_text(json, "host", record->host);
+    tb_json_write_text(json, "device", record->device->id);
+    write_id_parts(json, record->suite, record->case_name, record->variant, &record->point);
+    tb_json_write_text(json, "status", tb_result_status_name(record->status));
+    tb_json_write_text(json, "message", record->message);
+    tb_json_write_integer(json, "checks", record->checks);
+    tb_json_write_text(json, "metric", tb_metric_name(record->metric));
+    write_summary(json, "wall_ns", record->wall_ns);
+    write_summary(json, "kernel_ns", record->kernel_ns);
+    write_tasks(json, record);
+    tb_json_write_real(json, "upload_ns", record->upload_ns);
+    tb_json_write_real(json, "download_ns", record->download_ns);
+    tb_json_write_real(json, "bytes_per_s", record->bytes_per_s);
+    tb_json_write_real(json, "flops_per_s", record->flops_per_s);
+    tb_json_write_real(json, "speedup", record->speedup);
+    write_counters(json, &record->counters);
+    write_gates(json, record->gates);
+    tb_json_end_object(json);
+}
+
+static void write_records(struct tb_json_writer *json, const char *key, const struct tb_record *records, size_t count)
+{
+    tb_json_begin_list(json, key, TB_JSON_LINES);
+    for (size_t i = 0; i < count; i++)
+        write_record(json, &records[i]);
+    tb_json_end_list(json);
+}
+
+static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
+{
+    (void)view;
+    struct tb_json_writer json = {.out = out};
+    tb_json_begin_object(&json, NULL, TB_JSON_LINES);
+    tb_json_write_integer(&json, "tbench_report", TB_REPORT_VERSION);
+    tb_json_write_text(&json, "version", PACKAGE_VERSION);
+    tb_json_write_text(&json, "started", report->started);
+    tb_json_write_flag(&json, "complete", report->complete);
+    tb_json_write_integer(&json, "seed", report->seed);
+    write_machine(&json, &report->machine);
+    write_device_list(&json, report->devices, report->device_count);
+    write_records(&json, "results", report->records, report->record_count);
+    if (report->set_aside_count)
+        write_records(&json, "set_aside", report->set_aside, report->set_aside_count);
+    tb_json_end_object(&json);
+}
+
+static void write_devices(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view)
+{
+    (void)view;
+    struct tb_json_writer json = {.out = out};
+    tb_json_begin_object(&json, NULL, TB_JSON_LINES);
+    tb_json_begin_list(&json, "backends", TB_JSON_LINES);
+    for (size_t i = 0; i < inventory->backend_count; i++) {
+        tb_json_begin_object(&json, NULL, TB_JSON_INLINE);
+        tb_json_write_text(&json, "name", inventory->backends[i].name);
+        tb_json_write_flag(&json, "available", inventory->backends[i].available);
+        tb_json_write_text(&json, "reason", inventory->backends[i].reason);
+        tb_json_end_object(&json);
+    }
+    tb_json_end_list(&json);
+    write_device_list(&json, inventory->devices, inventory->device_count);
+    tb_json_end_object(&json);
+}
+
+static void write_items(struct tb_text *out, const struct tb_selection *selection)
+{
+    struct tb_json_writer json = {.out = out};
+    tb_json_begin_object(&json, NULL, TB_JSON_LINES);
+    tb_json_begin_list(&json, "results", TB_JSON_LINES);
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct tb_item *item = &selection->items[i];
+        tb_json_begin_object(&json, NULL, TB_JSON_INLINE);
+        tb_json_write_text(&json, "id", item->id);
+        write_id_parts(&json, item->suite->name, item->test_case->name, item->variant->name, item->point);
+        tb_json_end_object(&json);
+    }
+    tb_json_end_list(&json);
+    tb_json_end_object(&json);
+}
+
+const struct tb_format tb_json_format = {"json", ".json", write_report, write_devices, write_items};

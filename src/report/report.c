@@ -1,0 +1,76 @@
+#include "report/report.h"
+
+#include <string.h>
+
+void tb_report_release(struct tb_report *report)
+{
+    tb_arena_release(&report->arena);
+    *report = (struct tb_report){0};
+}
+
+const struct tb_summary *tb_record_headline(const struct tb_record *record)
+{
+    return record->metric == TB_METRIC_KERNEL ? record->kernel_ns : record->wall_ns;
+}
+
+const char *tb_result_status_name(enum tb_result_status status)
+{
+    static const char *const names[TB_RESULT_STATUS_COUNT] = {
+        [TB_RESULT_PASS] = "pass",   [TB_RESULT_UNCHECKED] = "unchecked",
+        [TB_RESULT_FAIL] = "fail",   [TB_RESULT_ERROR] = "error",
+        [TB_RESULT_CRASH] = "crash", [TB_RESULT_TIMEOUT] = "timeout",
+        [TB_RESULT_SKIP] = "skip",   [TB_RESULT_KNOWN_FAILURE] = "known_failure",
+    };
+    return names[status];
+}
+
+const char *tb_metric_name(enum tb_metric metric)
+{
+    return metric == TB_METRIC_KERNEL ? "kernel" : "wall";
+}
+
+const char *tb_gate_verdict_name(enum tb_gate_verdict verdict)
+{
+    static const char *const names[] = {
+        [TB_GATE_HELD] = "held", [TB_GATE_FAILED] = "failed", [TB_GATE_NOT_JUDGED] = "not judged"};
+    return names[verdict];
+}
+
+static void count_records(struct tb_tally *tally, const struct tb_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tally->of_status[records[i].status]++;
+        tally->failures += tb_result_failed(records[i].status);
+        tally->unexpected_passes += records[i].unexpected_pass;
+    }
+    tally->total += count;
+}
+
+struct tb_tally tb_report_tally(const struct tb_report *report)
+{
+    struct tb_tally tally = {0};
+    count_records(&tally, report->records, report->record_count);
+    count_records(&tally, report->set_aside, report->set_aside_count);
+    return tally;
+}
+
+static bool is_among(const struct tb_words *words, const char *word)
+{
+    for (size_t i = 0; words && i < words->count; i++) {
+        if (strcmp(words->items[i], word) == 0)
+            return true;
+    }
+    return false;
+}
+
+void tb_point_append_params(struct tb_text *out, const struct tb_point *point, const struct tb_words *without)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < point->param_count; i++) {
+        if (is_among(without, point->params[i].name))
+            continue;
+        tb_text_printf(out, "%s%s=", separator, point->params[i].name);
+        tb_value_append(out, point->params[i].value);
+        separator = ",";
+    }
+}

@@ -1,0 +1,109 @@
+/* What a run found: the model that every format writes. A number that is not known is NaN. */
+#ifndef TB_REPORT_REPORT_H
+#define TB_REPORT_REPORT_H
+
+#include "report/status.h"
+#include "stats/summary.h"
+#include "suite/selection.h"
+
+enum { TB_REPORT_VERSION = 1 };
+
+/* Where one is not known, text is NULL and a number is 0. */
+struct tb_machine {
+    const char *host;
+    const char *os;
+    const char *cpu;
+    int cores;
+    int numa_nodes;
+};
+
+struct tb_inventory {
+    struct tb_backend_info *backends;
+    size_t backend_count;
+    struct tb_device_info *devices;
+    size_t device_count;
+};
+
+struct tb_task_record {
+    const char *name;
+    double kernel_ns;
+    struct tb_shape shape;
+    int64_t build_ns;
+};
+
+enum tb_gate_verdict { TB_GATE_HELD, TB_GATE_FAILED, TB_GATE_NOT_JUDGED };
+
+struct tb_gate_record {
+    const char *text;
+    enum tb_gate_verdict verdict;
+    const char *detail; /* The times that it read, or the one that it lacked. May be NULL. */
+    struct tb_gate_record *next;
+};
+
+/* One result on one device. */
+struct tb_record {
+    const char *id;
+    const char *host;
+    const struct tb_device_info *device; /* One of the report's. */
+    const char *suite;
+    const char *case_name;
+    const char *variant; /* May be NULL. */
+    struct tb_point point;
+
+    enum tb_result_status status;
+    const char *message;  /* May be NULL. */
+    bool unexpected_pass; /* It passed where it is known to fail. */
+    int64_t checks;
+    struct tb_gate_record *gates;
+
+    enum tb_metric metric; /* Never the default. */
+    const struct tb_summary *wall_ns;
+    const struct tb_summary *kernel_ns; /* Either may be NULL. */
+    double upload_ns;
+    double download_ns;
+    struct tb_task_record *tasks;
+    size_t task_count;
+    double bytes_per_s;
+    double flops_per_s;
+    double speedup;
+    struct tb_counters counters;
+};
+
+/* Starts zeroed. Borrows names from the suites, the selection and the devices that it was made from. */
+struct tb_report {
+    char started[24]; /* ISO 8601, in UTC. */
+    bool complete;
+    int64_t seed;
+    struct tb_machine machine;
+    const struct tb_device_info *devices;
+    size_t device_count;
+    struct tb_record *records; /* Those of one id are adjacent, in the devices' order. */
+    size_t record_count;
+    /* Failures that tb_report_keep_best took out of `records`. They still fail the run. */
+    struct tb_record *set_aside;
+    size_t set_aside_count;
+    size_t outranked_count; /* How many other records it took out. */
+    struct tb_arena arena;
+};
+
+void tb_report_release(struct tb_report *report);
+
+/* The times that the record's metric names, or NULL. */
+const struct tb_summary *tb_record_headline(const struct tb_record *record);
+const char *tb_metric_name(enum tb_metric metric);
+const char *tb_gate_verdict_name(enum tb_gate_verdict verdict);
+
+struct tb_tally {
+    size_t of_status[TB_RESULT_STATUS_COUNT];
+    size_t total;
+    size_t failures;
+    size_t unexpected_passes;
+};
+
+/* Counts the records, with those set aside. */
+struct tb_tally tb_report_tally(const struct tb_report *report);
+
+/* Appends "n=1024,T=f32", less the parameters named in `without`, which may be NULL. */
+void tb_point_append_params(struct tb_text *out, const struct tb_point *point, const struct tb_words *without);
+
+#endif

@@ -1,0 +1,17 @@
+/* The parts of the table format. Each appends paragraphs that end in a blank line, or nothing. */
+#ifndef TB_REPORT_TABLE_H
+#define TB_REPORT_TABLE_H
+
+#include "report/format.h"
+#include "report/grid.h"
+
+/* A row for each id and a column for each device. */
+void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+/* What rows cannot hold: skips, gates that were not judged and failures. It ends with the totals, and no blank line. */
+void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+
+enum tb_tone tb_table_tone(enum tb_result_status status);
+/* Sets a case of several rows apart from its neighbours. `previous` is the record in the row before, or NULL. */
+void tb_table_separate(struct tb_grid *grid, const struct tb_record *previous, const struct tb_record *record);
+
+#endif

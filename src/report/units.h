@@ -1,0 +1,25 @@
+/* Figures as people read them: three significant digits and a fitting unit. What is not finite gives "". */
+#ifndef TB_REPORT_UNITS_H
+#define TB_REPORT_UNITS_H
+
+#include "report/style.h"
+
+/* Returned by value, so `tb_figure_time(...).text` may be passed straight to a call. */
+struct tb_figure {
+    char text[40];
+};
+
+struct tb_figure tb_figure_time(double time_ns, const struct tb_style *style);
+/* Powers of 1000: "41.8 GB/s" for the unit "B/s". */
+struct tb_figure tb_figure_rate(double per_s, const char *unit);
+/* Powers of 1024: "48 KiB". */
+struct tb_figure tb_figure_bytes(int64_t size_bytes);
+/* "3.30x" */
+struct tb_figure tb_figure_ratio(double ratio, const struct tb_style *style);
+/* "+-1.2%" */
+struct tb_figure tb_figure_spread(double fraction, const struct tb_style *style);
+
+/* "s" unless there is one. */
+const char *tb_plural(size_t count);
+
+#endif
