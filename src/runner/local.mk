@@ -1,1 +1,18 @@
+libapp_la_SOURCES += \
+	src/base/folder.c src/base/folder.h \
+	src/runner/device_choice.c src/runner/device_choice.h \
+	src/runner/device_scope.c src/runner/device_scope.h \
+	src/runner/discovery.c src/runner/discovery.h \
+	src/runner/gates.c src/runner/gates.h \
+	src/runner/icd.c src/runner/icd.h \
+	src/runner/interrupt.c src/runner/interrupt.h \
+	src/runner/job.c src/runner/job.h \
+	src/runner/process.c src/runner/process.h \
+	src/runner/protocol.c src/runner/protocol.h \
+	src/runner/station.c src/runner/station.h \
+	src/runner/supervisor.c src/runner/supervisor.h \
+	src/runner/topology.c src/runner/topology.h \
+	src/runner/wire.c src/runner/wire.h \
+	src/runner/worker.c src/runner/worker.h
+
 include src/runner/trial/local.mk

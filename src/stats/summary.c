@@ -5,16 +5,19 @@
 #include <math.h>
 #include <stdlib.h>
 
+bool tb_rounds_add_median(struct tb_rounds *rounds, const struct tb_samples *round)
+{
+    double median;
+    return round->count == 0 || (tb_samples_median(round, &median) && tb_samples_add(&rounds->medians, median));
+}
+
 bool tb_rounds_add(struct tb_rounds *rounds, const struct tb_samples *round)
 {
-    if (round->count == 0)
-        return true;
     for (size_t i = 0; i < round->count; i++) {
         if (!tb_samples_add(&rounds->pooled, round->values[i]))
             return false;
     }
-    double median;
-    return tb_samples_median(round, &median) && tb_samples_add(&rounds->medians, median);
+    return tb_rounds_add_median(rounds, round);
 }
 
 void tb_rounds_release(struct tb_rounds *rounds)

@@ -15,6 +15,8 @@ struct tb_rounds {
 
 /* A round without samples is left out. False if memory ran out. */
 bool tb_rounds_add(struct tb_rounds *rounds, const struct tb_samples *round);
+/* Keeps only its median, for a quantity that will not be summarised. */
+bool tb_rounds_add_median(struct tb_rounds *rounds, const struct tb_samples *round);
 void tb_rounds_release(struct tb_rounds *rounds);
 
 struct tb_summary {

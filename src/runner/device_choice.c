@@ -1,0 +1,207 @@
+#include "runner/device_choice.h"
+
+#include "base/device_fields.h"
+#include "runner/device_scope.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Where the ordinal starts if `text` has the form of an id, or NULL. */
+static const char *ordinal_of(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] ? colon + 1 : NULL;
+}
+
+/* The backend that an id such as "ptx:0" names, or NULL. */
+static const char *backend_of_id(const char *text)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
+    return ordinal_of(text) ? tb_backend_name_of(name) : NULL;
+}
+
+static bool is_backend(const char *name, const char *backend)
+{
+    return name && strcmp(name, backend) == 0;
+}
+
+static enum tb_status refuse_backend(const char *name, size_t length, struct tb_error *error)
+{
+    struct tb_text names = {0};
+    for (size_t i = 0; tb_backend_name_at(i); i++)
+        tb_text_printf(&names, "%s%s", i ? ", " : "", tb_backend_name_at(i));
+    tb_error_write(error, "no such backend \"%.*s\"; the backends are %s", (int)length, name,
+                   names.failed ? "" : names.data);
+    tb_text_release(&names);
+    return TB_NO_BACKEND;
+}
+
+static enum tb_status check_name(const char *name, struct tb_error *error)
+{
+    struct tb_value value;
+    if (tb_device_scope_lookup(&(struct tb_device_info){0}, name, &value))
+        return TB_OK;
+    const char *dot = strchr(name, '.');
+    struct tb_nearest nearest = {.word = dot ? dot + 1 : name};
+    tb_nearest_offer(&nearest, "gpu");
+    for (size_t i = 0; i < tb_device_field_count; i++)
+        tb_nearest_offer(&nearest, tb_device_fields[i].name);
+    return tb_error_set(error, TB_INVALID, "unknown name \"%s\"; did you mean device.%s?", name, nearest.best);
+}
+
+static enum tb_status check_predicate(const char *text, struct tb_error *error)
+{
+    struct tb_arena arena = {0};
+    const struct tb_expr *expr;
+    enum tb_status status = tb_expr_parse(text, &arena, &expr, error);
+    size_t count = 0;
+    const struct tb_use *uses = status == TB_OK ? tb_expr_uses(expr, &count) : NULL;
+    for (size_t i = 0; status == TB_OK && i < count; i++) {
+        if (uses[i].kind == TB_USE_NAME)
+            status = check_name(uses[i].name, error);
+    }
+    tb_arena_release(&arena);
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "--where");
+}
+
+enum tb_status tb_device_selectors_check(const struct tb_device_selectors *selectors, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < selectors->predicates.count; i++)
+        status = check_predicate(selectors->predicates.items[i], error);
+    for (size_t i = 0; status == TB_OK && i < selectors->backends.count; i++) {
+        const char *name = selectors->backends.items[i];
+        if (!tb_backend_name_of(name))
+            status = refuse_backend(name, strlen(name), error);
+    }
+    return status;
+}
+
+bool tb_device_selectors_want(const char *backend, const void *selectors)
+{
+    const struct tb_words *backends = &((const struct tb_device_selectors *)selectors)->backends;
+    const struct tb_words *devices = &((const struct tb_device_selectors *)selectors)->devices;
+    bool wanted = backends->count == 0 && devices->count == 0;
+    for (size_t i = 0; i < backends->count; i++)
+        wanted = wanted || is_backend(tb_backend_name_of(backends->items[i]), backend);
+    for (size_t i = 0; backends->count == 0 && i < devices->count; i++) {
+        const char *named = backend_of_id(devices->items[i]);
+        wanted = wanted || !named || is_backend(named, backend);
+    }
+    return wanted;
+}
+
+static bool is_named(const struct tb_device_info *device, const char *text)
+{
+    const char *backend = backend_of_id(text);
+    if (backend)
+        return is_backend(backend, device->backend) && strcmp(ordinal_of(text), strchr(device->id, ':') + 1) == 0;
+    return tb_device_is_named(device, text);
+}
+
+static enum tb_status is_chosen(const struct tb_device_selectors *selectors, const struct tb_device_info *device,
+                                struct tb_arena *arena, bool *chosen, struct tb_error *error)
+{
+    bool named = selectors->devices.count == 0;
+    for (size_t i = 0; i < selectors->devices.count; i++)
+        named = named || is_named(device, selectors->devices.items[i]);
+    *chosen = named && selectors->predicates.count == 0;
+    struct tb_scope scope = tb_device_scope(device);
+    for (size_t i = 0; named && !*chosen && i < selectors->predicates.count; i++) {
+        const struct tb_expr *expr;
+        enum tb_status status = tb_expr_parse(selectors->predicates.items[i], arena, &expr, error);
+        if (status == TB_OK)
+            status = tb_expr_truth(expr, &scope, chosen, error);
+        if (status != TB_OK)
+            return tb_error_within(error, status, "--where, on %s", device->id);
+    }
+    return TB_OK;
+}
+
+/* Ends a message with the devices that there are, or if there are none, with why. */
+static enum tb_status refuse_with_list(const struct tb_inventory *inventory, enum tb_status status,
+                                       struct tb_error *error)
+{
+    struct tb_text list = {0};
+    tb_text_printf(&list, "%s%s", error->message, inventory->device_count ? "; the devices are" : "");
+    for (size_t i = 0; i < inventory->device_count; i++)
+        tb_text_printf(&list, "\n  %s  %s", inventory->devices[i].id, inventory->devices[i].name);
+    for (size_t i = 0; inventory->device_count == 0 && i < inventory->backend_count; i++)
+        tb_text_printf(&list, "\n  %s: %s", inventory->backends[i].name, inventory->backends[i].reason);
+    if (!list.failed)
+        tb_error_write(error, "%s", list.data);
+    tb_text_release(&list);
+    return status;
+}
+
+static enum tb_status check_device_selector(const struct tb_inventory *inventory, const char *text,
+                                            struct tb_error *error)
+{
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        if (is_named(&inventory->devices[i], text))
+            return TB_OK;
+    }
+    if (ordinal_of(text) && !backend_of_id(text))
+        return refuse_backend(text, strcspn(text, ":"), error);
+    tb_error_write(error, "no such device \"%s\"", text);
+    return refuse_with_list(inventory, TB_NO_DEVICE, error);
+}
+
+static enum tb_status check_matches(const struct tb_device_selectors *selectors, const struct tb_inventory *inventory,
+                                    struct tb_error *error)
+{
+    /* With any -b, only the backends that they name were loaded. */
+    for (size_t i = 0; selectors->backends.count > 0 && i < inventory->backend_count; i++) {
+        const struct tb_backend_info *backend = &inventory->backends[i];
+        if (!backend->available)
+            return tb_error_set(error, TB_UNAVAILABLE, "backend %s has no device: %s", backend->name, backend->reason);
+    }
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < selectors->devices.count; i++)
+        status = check_device_selector(inventory, selectors->devices.items[i], error);
+    if (status != TB_OK || inventory->device_count > 0)
+        return status;
+    tb_error_write(error, "no device was found");
+    return refuse_with_list(inventory, TB_UNAVAILABLE, error);
+}
+
+/* Where devices are selected, a backend is kept only if one of its devices is. */
+static void keep_backends_in_use(struct tb_inventory *inventory)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < inventory->backend_count; i++) {
+        bool used = false;
+        for (size_t j = 0; j < inventory->device_count; j++)
+            used = used || is_backend(inventory->devices[j].backend, inventory->backends[i].name);
+        if (used)
+            inventory->backends[kept++] = inventory->backends[i];
+    }
+    inventory->backend_count = kept;
+}
+
+enum tb_status tb_devices_choose(const struct tb_device_selectors *selectors, struct tb_discovery *found,
+                                 struct tb_error *error)
+{
+    struct tb_inventory *inventory = &found->inventory;
+    enum tb_status verdict = check_matches(selectors, inventory, error);
+    size_t kept = 0;
+    for (size_t i = 0; i < inventory->device_count; i++) {
+        bool chosen;
+        enum tb_status status = is_chosen(selectors, &inventory->devices[i], &found->arena, &chosen, error);
+        if (status != TB_OK)
+            return status;
+        if (!chosen)
+            continue;
+        found->addresses[kept] = found->addresses[i];
+        inventory->devices[kept++] = inventory->devices[i];
+    }
+    if (verdict == TB_OK && kept == 0) {
+        tb_error_write(error, "no device matches --where");
+        verdict = refuse_with_list(inventory, TB_NO_DEVICE, error);
+    }
+    inventory->device_count = kept;
+    if (selectors->devices.count > 0 || selectors->predicates.count > 0)
+        keep_backends_in_use(inventory);
+    return verdict;
+}

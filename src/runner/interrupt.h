@@ -1,0 +1,10 @@
+/* Turns Ctrl-C into a request to stop, so that what has been measured can still be reported. */
+#ifndef TB_RUNNER_INTERRUPT_H
+#define TB_RUNNER_INTERRUPT_H
+
+/* Catches SIGINT, SIGTERM and SIGHUP. One that comes over a second after the first ends the process at once. */
+void tb_interrupt_catch(void);
+/* The first signal caught, or 0. */
+int tb_interrupt_signal(void);
+
+#endif

@@ -1,0 +1,39 @@
+/* One result on one device, from its first round to its record. Functions that give false ran out of memory. */
+#ifndef TB_RUNNER_JOB_H
+#define TB_RUNNER_JOB_H
+
+#include "report/report.h"
+#include "runner/trial/trial.h"
+
+struct tb_job {
+    const struct tb_item *item;
+    struct tb_record record; /* Means nothing until a round is done. */
+    int rounds_done;
+    int64_t latest_trial_ns; /* What its latest round took, for the time left. */
+
+    struct tb_rounds wall_ns;
+    struct tb_rounds kernel_ns;
+    struct tb_rounds upload_ns;
+    struct tb_rounds download_ns;
+    struct tb_rounds *task_ns; /* One for each of the record's tasks. */
+    bool only_kernels;
+    double bytes;
+    double flops;
+};
+
+void tb_job_init(struct tb_job *job, const struct tb_item *item, const char *host, const struct tb_device_info *device);
+void tb_job_release(struct tb_job *job);
+
+/* Takes in one round. Any outcome but a pass is final, and discards the times of earlier rounds. */
+bool tb_job_add_round(struct tb_job *job, const struct tb_outcome *outcome, struct tb_arena *arena);
+/* Whether it has passed so far and has times, so that another round is worth running. */
+bool tb_job_is_timed(const struct tb_job *job);
+
+/* Completes the records of one point's variants on one device: times, metric, rates, speed-ups, gates and
+ * `known_to_fail`. What they point at lives in `arena`. */
+bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena);
+
+/* Gives the record this status and a copy of the message. An earlier failure stays, and its message comes first. */
+bool tb_job_mark(struct tb_job *job, enum tb_result_status status, const char *message, struct tb_arena *arena);
+
+#endif

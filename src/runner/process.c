@@ -1,0 +1,297 @@
+#include "runner/process.h"
+
+#include "base/clock.h"
+#include "report/units.h"
+#include "runner/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SLICE_MS = 200,
+    GRACE_MS = 5000, /* For a worker to end. A GPU's driver can hold even a killed one for seconds. */
+    HURRIED_GRACE_MS = 300,
+    PRINTED_HEAD_BYTES = 4096,
+    PRINTED_TAIL_BYTES = 2048,
+    BLOCK_BYTES = 65536, /* All that a pipe holds. */
+    CANNOT_EXEC = 127
+};
+
+struct tb_process {
+    pid_t pid;
+    int channel;
+    int output; /* Its standard output and error; -1 once they are closed. */
+    enum tb_process_state state;
+    siginfo_t ending; /* `si_pid` is 0 until it has ended. */
+
+    struct tb_wire request;
+    size_t sent_bytes;
+    struct tb_wire reply;
+    int64_t asked_at_ns;
+    int64_t limit_ns;
+
+    struct tb_text printed;
+    size_t dropped_bytes; /* From after the head of `printed`. */
+};
+
+_Noreturn static void become_worker(pid_t supervisor, int channel, int output)
+{
+    /* Its own group keeps the terminal's Ctrl-C from it, and lets one signal reach any compiler that it starts. */
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_DFL);
+    char descriptor[16];
+    snprintf(descriptor, sizeof descriptor, "%d", channel);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (getppid() == supervisor && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(output, STDERR_FILENO) >= 0 && fcntl(channel, F_SETFD, 0) == 0)
+        execl("/proc/self/exe", "tbench", TB_WORKER_COMMAND, descriptor, (char *)NULL);
+    dprintf(output, "cannot start /proc/self/exe: %s\n", strerror(errno));
+    _exit(CANNOT_EXEC);
+}
+
+static void close_descriptor(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+enum tb_status tb_process_create(struct tb_process **process, struct tb_error *error)
+{
+    struct tb_process *made = *process = calloc(1, sizeof *made);
+    if (!made)
+        return tb_error_no_memory(error);
+    /* If the program was started with SIGCHLD ignored, there would be no ending to wait for. */
+    signal(SIGCHLD, SIG_DFL);
+    int channel[2] = {-1, -1};
+    int output[2] = {-1, -1};
+    pid_t supervisor = getpid();
+    bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 &&
+                     pipe2(output, O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0;
+    made->pid = connected ? fork() : -1;
+    if (made->pid == 0)
+        become_worker(supervisor, channel[1], output[1]);
+    int cause = errno;
+    made->channel = channel[0];
+    made->output = output[0];
+    close_descriptor(&channel[1]);
+    close_descriptor(&output[1]);
+    if (made->pid > 0)
+        return TB_OK;
+    tb_process_destroy(made);
+    *process = NULL;
+    return tb_error_set(error, TB_IO, "cannot start a worker: %s", strerror(cause));
+}
+
+static void collect_printed(struct tb_process *process)
+{
+    char block[BLOCK_BYTES];
+    ssize_t got = process->output < 0 ? -1 : read(process->output, block, sizeof block);
+    if (got == 0)
+        close_descriptor(&process->output);
+    if (got <= 0)
+        return;
+    for (char *nul = block; (nul = memchr(nul, '\0', (size_t)(block + got - nul)));)
+        *nul = ' ';
+    struct tb_text *printed = &process->printed;
+    tb_text_append_bytes(printed, block, (size_t)got);
+    if (printed->length > PRINTED_HEAD_BYTES + PRINTED_TAIL_BYTES) {
+        size_t excess_bytes = printed->length - PRINTED_HEAD_BYTES - PRINTED_TAIL_BYTES;
+        char *tail = printed->data + PRINTED_HEAD_BYTES;
+        memmove(tail, tail + excess_bytes, PRINTED_TAIL_BYTES + 1);
+        printed->length -= excess_bytes;
+        process->dropped_bytes += excess_bytes;
+    }
+}
+
+void tb_process_take_printed(struct tb_process *process, struct tb_text *out)
+{
+    collect_printed(process);
+    const struct tb_text *printed = &process->printed;
+    if (process->dropped_bytes)
+        tb_text_printf(out, "%.*s\n[%zu bytes left out]\n%s", PRINTED_HEAD_BYTES, printed->data, process->dropped_bytes,
+                       printed->data + PRINTED_HEAD_BYTES);
+    else if (printed->length)
+        tb_text_append(out, printed->data);
+    tb_text_release(&process->printed);
+    process->dropped_bytes = 0;
+}
+
+/* Leaves it unreaped, so that its id cannot pass to another process before its group is killed. */
+static bool has_ended(struct tb_process *process)
+{
+    if (!process->ending.si_pid)
+        waitid(P_PID, (id_t)process->pid, &process->ending, WEXITED | WNOHANG | WNOWAIT);
+    return process->ending.si_pid != 0;
+}
+
+static void await_ending(struct tb_process *process)
+{
+    int64_t start_ns = tb_clock_ns();
+    while (!has_ended(process) &&
+           (tb_clock_ns() - start_ns) / 1000000 < (tb_interrupt_signal() ? HURRIED_GRACE_MS : GRACE_MS)) {
+        collect_printed(process);
+        poll(NULL, 0, 1);
+    }
+}
+
+void tb_process_destroy(struct tb_process *process)
+{
+    if (!process)
+        return;
+    close_descriptor(&process->channel);
+    if (process->pid > 0) {
+        if (process->state == TB_PROCESS_IDLE)
+            await_ending(process);
+        kill(-process->pid, SIGKILL);
+        kill(process->pid, SIGKILL); /* It may not have its group yet. */
+        await_ending(process);
+        waitpid(process->pid, NULL, WNOHANG);
+    }
+    close_descriptor(&process->output);
+    tb_wire_release(&process->request);
+    tb_wire_release(&process->reply);
+    tb_text_release(&process->printed);
+    free(process);
+}
+
+enum tb_status tb_process_ask(struct tb_process *process, struct tb_request *request, int64_t limit_ns,
+                              struct tb_error *error)
+{
+    tb_wire_release(&process->request);
+    tb_wire_release(&process->reply);
+    tb_wire_request(&process->request, request);
+    if (!tb_wire_ok(&process->request))
+        return tb_error_no_memory(error);
+    process->sent_bytes = 0;
+    process->asked_at_ns = tb_clock_ns();
+    process->limit_ns = limit_ns;
+    process->state = TB_PROCESS_BUSY;
+    return TB_OK;
+}
+
+static size_t unsent_bytes(const struct tb_process *process)
+{
+    return process->request.bytes.length - process->sent_bytes;
+}
+
+static int64_t time_left_ns(const struct tb_process *process)
+{
+    return process->limit_ns - (tb_clock_ns() - process->asked_at_ns);
+}
+
+/* Moves what can be moved without blocking. False once the worker has closed its end. */
+static bool exchange(struct tb_process *process)
+{
+    if (unsent_bytes(process)) {
+        ssize_t sent = send(process->channel, process->request.bytes.data + process->sent_bytes, unsent_bytes(process),
+                            MSG_DONTWAIT | MSG_NOSIGNAL);
+        process->sent_bytes += sent > 0 ? (size_t)sent : 0;
+    }
+    char block[BLOCK_BYTES];
+    ssize_t got;
+    while ((got = recv(process->channel, block, sizeof block, MSG_DONTWAIT)) > 0)
+        tb_text_append_bytes(&process->reply.bytes, block, (size_t)got);
+    return got < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+static void advance(struct tb_process *process)
+{
+    collect_printed(process);
+    bool ended = has_ended(process);
+    bool open = exchange(process) && !ended;
+    if (tb_wire_is_whole(&process->reply) || !tb_wire_ok(&process->reply)) {
+        process->state = TB_PROCESS_IDLE;
+        return;
+    }
+    if (!open)
+        await_ending(process);
+    /* A batch system signals every process of a job, and that is not the worker's crash. */
+    if (tb_interrupt_signal())
+        process->state = TB_PROCESS_INTERRUPTED;
+    else if (!open)
+        process->state = TB_PROCESS_DIED;
+    else if (time_left_ns(process) <= 0)
+        process->state = TB_PROCESS_OVERRAN;
+}
+
+bool tb_process_serve(struct tb_process *const *processes, size_t count)
+{
+    /* Any beyond these are still served at the end of each slice. */
+    struct pollfd watched[64];
+    nfds_t watched_count = 0;
+    int64_t wait_ms = SLICE_MS;
+    for (size_t i = 0; i < count && watched_count < TB_COUNT(watched); i++) {
+        const struct tb_process *process = processes[i];
+        if (process->state != TB_PROCESS_BUSY)
+            continue;
+        watched[watched_count++] = (struct pollfd){process->channel, unsent_bytes(process) ? POLLOUT : POLLIN, 0};
+        watched[watched_count++] = (struct pollfd){process->output, POLLIN, 0};
+        int64_t left_ms = time_left_ns(process) / 1000000 + 1;
+        wait_ms = TB_MIN(wait_ms, left_ms);
+    }
+    if (watched_count > 0 && wait_ms > 0)
+        poll(watched, watched_count, (int)wait_ms);
+    bool busy = false;
+    for (size_t i = 0; i < count; i++) {
+        if (processes[i]->state == TB_PROCESS_BUSY)
+            advance(processes[i]);
+        busy = busy || processes[i]->state == TB_PROCESS_BUSY;
+    }
+    return busy;
+}
+
+enum tb_process_state tb_process_state(const struct tb_process *process)
+{
+    return process->state;
+}
+
+static void describe_ending(const struct tb_process *process, struct tb_text *out)
+{
+    const siginfo_t *ending = &process->ending;
+    if (process->state == TB_PROCESS_INTERRUPTED)
+        tb_text_append(out, "the run was interrupted");
+    else if (process->state == TB_PROCESS_OVERRAN)
+        tb_text_printf(out, "timed out after %s",
+                       tb_figure_time((double)process->limit_ns, &(struct tb_style){0}).text);
+    else if (!ending->si_pid)
+        tb_text_append(out, "the worker's reply was lost or damaged");
+    else if (ending->si_code == CLD_EXITED)
+        tb_text_printf(out, "the worker exited with code %d", ending->si_status);
+    else
+        tb_text_printf(out, "the worker was ended by signal %d (%s)%s", ending->si_status, strsignal(ending->si_status),
+                       ending->si_status == SIGKILL ? "; the machine may have run out of memory" : "");
+}
+
+bool tb_process_reply(struct tb_process *process, struct tb_arena *arena, struct tb_reply *reply,
+                      struct tb_error *error)
+{
+    *reply = (struct tb_reply){0};
+    if (process->state == TB_PROCESS_IDLE) {
+        tb_wire_open(&process->reply, arena);
+        tb_wire_reply(&process->reply, reply);
+        if (tb_wire_ok(&process->reply))
+            return true;
+        process->state = TB_PROCESS_DIED;
+    }
+    struct tb_text ending = {0};
+    struct tb_text printed = {0};
+    describe_ending(process, &ending);
+    tb_process_take_printed(process, &printed);
+    if (printed.length)
+        tb_text_printf(&ending, "; it printed:\n%s", printed.data);
+    tb_error_write(error, "%s", ending.failed ? "the worker did not reply" : ending.data);
+    tb_text_release(&printed);
+    tb_text_release(&ending);
+    return false;
+}

@@ -1,0 +1,70 @@
+/* What the supervisor asks of a worker. Every request gets one reply, and the next request waits for it. */
+#ifndef TB_RUNNER_PROTOCOL_H
+#define TB_RUNNER_PROTOCOL_H
+
+#include "report/report.h"
+#include "runner/trial/trial.h"
+#include "runner/wire.h"
+
+/* The hidden command that makes the program a worker. Its one argument is the channel's descriptor. */
+#define TB_WORKER_COMMAND "__worker"
+
+/* What one worker loads. */
+struct tb_driver {
+    const char *backend;
+    const char *icd; /* The one OpenCL library that the loader may see, or NULL to leave the loader alone. */
+};
+
+/* A device as a worker finds it. */
+struct tb_device_address {
+    struct tb_driver driver;
+    const char *local_id; /* Its id in a process that has only this driver. */
+};
+
+enum tb_request_kind {
+    TB_REQUEST_MACHINE,
+    TB_REQUEST_DISCOVER,
+    TB_REQUEST_OPEN,
+    TB_REQUEST_SUITE, /* Replaces the worker's suite. */
+    TB_REQUEST_TRIAL,
+    TB_REQUEST_KIND_COUNT
+};
+
+struct tb_request {
+    enum tb_request_kind kind;
+
+    struct tb_device_address address; /* DISCOVER, which has only the driver, and OPEN */
+    const char *icd_folder;           /* See tb_icd_folder_create. */
+    struct tb_device_info facts;      /* OPEN */
+
+    const char *suite_path; /* SUITE */
+    const char *suite_bytes;
+    size_t suite_size_bytes;
+
+    const char *id; /* TRIAL */
+    size_t case_index;
+    size_t variant_index;
+    struct tb_point point;
+    uint64_t seed;
+    bool check;
+    bool time;
+};
+
+struct tb_reply {
+    enum tb_status status;
+    const char *message; /* With any status but TB_OK. */
+
+    struct tb_machine machine; /* MACHINE */
+
+    struct tb_device_info *devices; /* DISCOVER, which is TB_UNAVAILABLE if there are none */
+    size_t device_count;
+    const char *icd_file; /* The real path of the ICD that was loaded. */
+
+    struct tb_outcome outcome; /* TRIAL. When read, it lives in the wire's arena: do not release it. */
+};
+
+/* Each writes or reads, as the wire does. What is read into must start zeroed. */
+void tb_wire_request(struct tb_wire *wire, struct tb_request *request);
+void tb_wire_reply(struct tb_wire *wire, struct tb_reply *reply);
+
+#endif

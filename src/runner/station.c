@@ -1,0 +1,112 @@
+#include "runner/station.h"
+
+#include "runner/icd.h"
+#include "runner/interrupt.h"
+
+#include <string.h>
+
+/* After so many, the device is given up, or a driver that hangs would cost its time limit for every result. */
+enum { MOST_FAILED_STARTS = 3 };
+
+static void dismiss_worker(struct tb_station *station)
+{
+    tb_process_destroy(station->worker);
+    station->worker = NULL;
+    station->suite = NULL;
+}
+
+/* False if the request failed; the outcome then says how. */
+static bool call(struct tb_station *station, struct tb_request *request, int64_t limit_ns, struct tb_outcome *outcome)
+{
+    *outcome = (struct tb_outcome){.status = TB_RESULT_ERROR};
+    if (tb_process_ask(station->worker, request, limit_ns, &outcome->message) != TB_OK)
+        return false;
+    while (tb_process_serve(&station->worker, 1))
+        station->tick(station->context);
+    struct tb_reply reply;
+    if (!tb_process_reply(station->worker, &station->arena, &reply, &outcome->message)) {
+        outcome->status = tb_process_state(station->worker) == TB_PROCESS_OVERRAN ? TB_RESULT_TIMEOUT : TB_RESULT_CRASH;
+        return false;
+    }
+    tb_process_take_printed(station->worker, &station->printed);
+    if (reply.status == TB_OK)
+        *outcome = reply.outcome;
+    else
+        tb_error_write(&outcome->message, "%s", reply.message);
+    return reply.status == TB_OK;
+}
+
+static bool open_device(struct tb_station *station, struct tb_outcome *outcome)
+{
+    *outcome = (struct tb_outcome){.status = TB_RESULT_ERROR};
+    if (tb_process_create(&station->worker, &outcome->message) != TB_OK)
+        return false;
+    char *icd_folder = tb_icd_folder_create(station->address->driver.icd);
+    struct tb_request request = {
+        .kind = TB_REQUEST_OPEN, .address = *station->address, .icd_folder = icd_folder, .facts = *station->device};
+    bool opened = call(station, &request, station->start_limit_ns, outcome);
+    tb_icd_folder_destroy(icd_folder);
+    return opened;
+}
+
+static bool ensure_worker(struct tb_station *station, struct tb_outcome *outcome)
+{
+    if (station->worker)
+        return true;
+    if (station->failed_starts < MOST_FAILED_STARTS) {
+        if (open_device(station, &station->start_failure)) {
+            station->failed_starts = 0;
+            return true;
+        }
+        station->failed_starts++;
+        tb_error_prefix(&station->start_failure.message, "opening %s", station->device->id);
+    }
+    *outcome = station->start_failure;
+    return false;
+}
+
+static bool ensure_suite(struct tb_station *station, const struct tb_suite *suite, struct tb_outcome *outcome)
+{
+    if (station->suite == suite)
+        return true;
+    station->suite = suite;
+    struct tb_request request = {.kind = TB_REQUEST_SUITE,
+                                 .suite_path = suite->path,
+                                 .suite_bytes = suite->bytes,
+                                 .suite_size_bytes = suite->size_bytes};
+    return call(station, &request, station->start_limit_ns, outcome);
+}
+
+static bool is_worker_spoilt(const struct tb_station *station, const struct tb_outcome *outcome)
+{
+    /* On a CPU, a kernel that went wrong has had the run of the worker's own memory. */
+    return outcome->device_lost || (outcome->status == TB_RESULT_FAIL && strcmp(station->device->type, "cpu") == 0);
+}
+
+bool tb_station_run(struct tb_station *station, const struct tb_trial *trial, int64_t limit_ns,
+                    struct tb_outcome *outcome)
+{
+    tb_arena_release(&station->arena);
+    tb_text_release(&station->printed);
+    const struct tb_item *item = trial->item;
+    struct tb_request request = {.kind = TB_REQUEST_TRIAL,
+                                 .id = item->id,
+                                 .case_index = (size_t)(item->test_case - item->suite->cases),
+                                 .variant_index = (size_t)(item->variant - item->test_case->variants),
+                                 .point = *item->point,
+                                 .seed = trial->seed,
+                                 .check = trial->check,
+                                 .time = trial->time};
+    bool replied = ensure_worker(station, outcome) && ensure_suite(station, item->suite, outcome) &&
+                   call(station, &request, limit_ns, outcome);
+    if (!replied || is_worker_spoilt(station, outcome))
+        dismiss_worker(station);
+    return replied || !tb_interrupt_signal();
+}
+
+void tb_station_release(struct tb_station *station)
+{
+    dismiss_worker(station);
+    tb_arena_release(&station->arena);
+    tb_text_release(&station->printed);
+}

@@ -1,0 +1,31 @@
+/* Runs trials on one device through a worker, and starts another whenever the last can no longer be trusted. */
+#ifndef TB_RUNNER_STATION_H
+#define TB_RUNNER_STATION_H
+
+#include "runner/process.h"
+
+/* Set the first group of fields, and leave the rest zeroed. */
+struct tb_station {
+    const struct tb_device_info *device;
+    const struct tb_device_address *address;
+    int64_t start_limit_ns;      /* For a worker to load the driver and open the device. */
+    void (*tick)(void *context); /* Called a few times a second while waiting. */
+    void *context;
+
+    struct tb_text printed; /* What workers printed during the latest trial. */
+
+    struct tb_process *worker;
+    const struct tb_suite *suite; /* The one that the worker has. */
+    int failed_starts;            /* In a row. */
+    struct tb_outcome start_failure;
+    struct tb_arena arena;
+};
+
+/* Runs the trial's item, whose `device` and `facts` are not read. A crash or an overrun is an outcome like any other.
+ * The outcome lives until the next call, and must not be released. False if the supervisor was interrupted. */
+bool tb_station_run(struct tb_station *station, const struct tb_trial *trial, int64_t limit_ns,
+                    struct tb_outcome *outcome);
+/* Ends the worker. */
+void tb_station_release(struct tb_station *station);
+
+#endif

@@ -1,0 +1,195 @@
+#include "runner/supervisor.h"
+
+#include "base/clock.h"
+#include "runner/device_scope.h"
+#include "runner/interrupt.h"
+#include "runner/job.h"
+#include "runner/station.h"
+
+#include <stdlib.h>
+
+static const double DEFAULT_TIMEOUT_NS = 60e9;
+static const double LONGEST_TIMEOUT_NS = 1e18;
+
+struct run {
+    const struct tb_selection *selection;
+    const struct tb_discovery *devices;
+    const struct tb_run_options *options;
+    const struct tb_observer *observer;
+    struct tb_report *report;
+    struct tb_job *jobs; /* The first device's, in the selection's order; then the next device's. */
+    size_t job_count;
+    bool out_of_memory;
+
+    struct tb_progress progress;
+    int64_t started_ns;
+    int64_t trial_started_ns;
+    /* The trials left are of jobs that have run, whose time is foreseen from their last, and of jobs that have not. */
+    int64_t foreseen_ns;
+    size_t unforeseen_trials;
+};
+
+static bool must_stop(const struct run *run)
+{
+    return run->out_of_memory || tb_interrupt_signal();
+}
+
+static size_t trials_owed(const struct run *run, const struct tb_job *job)
+{
+    if (job->rounds_done == 0)
+        return job->item->variant->timing.enabled ? (size_t)run->progress.rounds : 1;
+    return tb_job_is_timed(job) ? (size_t)(run->progress.rounds - job->rounds_done) : 0;
+}
+
+/* Adds the job's remaining trials to the forecast, or with a `sign` of -1 takes them off. */
+static void forecast(struct run *run, const struct tb_job *job, int64_t sign)
+{
+    int64_t trials = sign * (int64_t)trials_owed(run, job);
+    run->progress.trials_left += (size_t)trials;
+    if (job->rounds_done == 0)
+        run->unforeseen_trials += (size_t)trials;
+    else
+        run->foreseen_ns += trials * job->latest_trial_ns;
+}
+
+static void report_progress(void *context)
+{
+    struct run *run = context;
+    struct tb_progress *progress = &run->progress;
+    progress->left_ns = -1;
+    if (progress->trials_done > 0) {
+        int64_t mean_ns = (run->trial_started_ns - run->started_ns) / (int64_t)progress->trials_done;
+        int64_t left_ns = run->foreseen_ns + (int64_t)run->unforeseen_trials * mean_ns;
+        int64_t running_ns = tb_clock_ns() - run->trial_started_ns;
+        progress->left_ns = TB_MAX(left_ns - TB_MIN(running_ns, mean_ns), 0);
+    }
+    run->observer->progress(run->observer->context, progress);
+}
+
+static enum tb_status find_limit(const struct run *run, const struct tb_job *job, int64_t *limit_ns,
+                                 struct tb_error *error)
+{
+    double limit = run->options->timeout_ns ? (double)run->options->timeout_ns : DEFAULT_TIMEOUT_NS;
+    struct tb_scope scope = tb_device_scope(job->record.device);
+    const struct tb_expr *own = run->options->timeout_ns ? NULL : job->item->variant->timeout;
+    enum tb_status status = tb_item_evaluate(job->item, &scope, own, &limit, error);
+    if (status != TB_OK)
+        return tb_error_within(error, status, "timeout");
+    if (!(limit > 0))
+        return tb_error_set(error, TB_INVALID, "timeout \"%s\" is not above 0", tb_expr_text(own));
+    *limit_ns = (int64_t)TB_MIN(limit, LONGEST_TIMEOUT_NS);
+    return TB_OK;
+}
+
+static void run_trial(struct run *run, struct tb_station *station, struct tb_job *job)
+{
+    run->progress.id = job->item->id;
+    run->trial_started_ns = tb_clock_ns();
+    report_progress(run);
+    struct tb_trial trial = {.item = job->item,
+                             .seed = (uint64_t)run->options->seed,
+                             .check = job->rounds_done == 0,
+                             .time = !run->options->check_only};
+    struct tb_outcome outcome = {.status = TB_RESULT_ERROR};
+    int64_t limit_ns = 0;
+    if (find_limit(run, job, &limit_ns, &outcome.message) == TB_OK) {
+        if (!tb_station_run(station, &trial, limit_ns, &outcome))
+            return;
+        if (trial.check && station->printed.length)
+            run->observer->printed(run->observer->context, &run->progress, station->printed.data);
+    }
+    forecast(run, job, -1);
+    run->out_of_memory = !tb_job_add_round(job, &outcome, &run->report->arena);
+    job->latest_trial_ns = tb_clock_ns() - run->trial_started_ns;
+    forecast(run, job, 1);
+    run->progress.trials_done++;
+    run->progress.failures += tb_result_failed(outcome.status) && !job->item->variant->known_to_fail;
+}
+
+/* How many items, from `first` on, are variants of one point. */
+static size_t variants_at(const struct tb_selection *selection, size_t first)
+{
+    const struct tb_item *items = selection->items;
+    size_t end = first + 1;
+    while (end < selection->count && items[end].point == items[first].point &&
+           items[end].test_case == items[first].test_case)
+        end++;
+    return end - first;
+}
+
+static void run_round(struct run *run, size_t device, int round)
+{
+    struct tb_station station = {.device = &run->devices->inventory.devices[device],
+                                 .address = &run->devices->addresses[device],
+                                 .start_limit_ns = run->options->driver_timeout_ns,
+                                 .tick = report_progress,
+                                 .context = run};
+    run->progress.device = station.device;
+    run->progress.round = round + 1;
+    struct tb_job *jobs = run->jobs + device * run->selection->count;
+    for (size_t first = 0, count; first < run->selection->count; first += count) {
+        count = variants_at(run->selection, first);
+        /* Each round starts one variant later, so that none always runs on a cool or on a hot device. */
+        for (size_t i = 0; i < count && !must_stop(run); i++) {
+            struct tb_job *job = &jobs[first + (i + (size_t)round) % count];
+            if (trials_owed(run, job) > 0)
+                run_trial(run, &station, job);
+        }
+    }
+    tb_station_release(&station);
+}
+
+static bool conclude(struct run *run)
+{
+    struct tb_report *report = run->report;
+    size_t item_count = run->selection->count;
+    for (size_t first = 0, count; first < run->job_count; first += count) {
+        count = variants_at(run->selection, first % item_count);
+        if (!tb_jobs_conclude(&run->jobs[first], count, &report->arena))
+            return false;
+    }
+    report->records = tb_arena_alloc(&report->arena, run->job_count, sizeof *report->records);
+    for (size_t item = 0; report->records && item < item_count; item++) {
+        for (size_t i = item; i < run->job_count; i += item_count) {
+            if (run->jobs[i].rounds_done > 0)
+                report->records[report->record_count++] = run->jobs[i].record;
+        }
+    }
+    return report->records != NULL;
+}
+
+enum tb_status tb_supervise(const struct tb_selection *selection, const struct tb_discovery *devices,
+                            const struct tb_run_options *options, const struct tb_observer *observer,
+                            struct tb_report *report, struct tb_error *error)
+{
+    report->devices = devices->inventory.devices;
+    report->device_count = devices->inventory.device_count;
+    report->seed = options->seed;
+    struct run run = {selection,
+                      devices,
+                      options,
+                      observer,
+                      report,
+                      .job_count = selection->count * report->device_count,
+                      .progress.rounds = options->check_only ? 1 : options->rounds,
+                      .started_ns = tb_clock_ns()};
+    run.jobs = tb_zeroed(run.job_count, sizeof *run.jobs);
+    if (!run.jobs)
+        return tb_error_no_memory(error);
+    for (size_t i = 0; i < run.job_count; i++) {
+        tb_job_init(&run.jobs[i], &selection->items[i % selection->count], report->machine.host,
+                    &report->devices[i / selection->count]);
+        forecast(&run, &run.jobs[i], 1);
+    }
+    /* Devices take turns, so that drift in the machine falls on all of them alike. */
+    for (int round = 0; run.progress.trials_left > 0 && !must_stop(&run); round++) {
+        for (size_t device = 0; device < report->device_count; device++)
+            run_round(&run, device, round);
+    }
+    report->complete = !tb_interrupt_signal();
+    bool concluded = !run.out_of_memory && conclude(&run);
+    for (size_t i = 0; i < run.job_count; i++)
+        tb_job_release(&run.jobs[i]);
+    free(run.jobs);
+    return concluded ? TB_OK : tb_error_no_memory(error);
+}

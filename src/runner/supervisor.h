@@ -1,0 +1,41 @@
+/* A whole run: every item on every device, in rounds. Each round of each device is a fresh worker, and only one runs
+ * at a time. The first round checks; later ones only time again what passed. */
+#ifndef TB_RUNNER_SUPERVISOR_H
+#define TB_RUNNER_SUPERVISOR_H
+
+#include "runner/discovery.h"
+
+struct tb_progress {
+    const struct tb_device_info *device;
+    const char *id; /* What is running. */
+    int round;      /* From 1. */
+    int rounds;
+    size_t trials_done;
+    size_t trials_left; /* It shrinks as results are skipped or fail. */
+    size_t failures;
+    int64_t left_ns; /* A guess; -1 until there is one. */
+};
+
+struct tb_observer {
+    void *context;
+    /* Before each trial, and a few times a second during it. */
+    void (*progress)(void *context, const struct tb_progress *progress);
+    /* What kernels and drivers printed during a trial of the first round. */
+    void (*printed)(void *context, const struct tb_progress *progress, const char *text);
+};
+
+struct tb_run_options {
+    int rounds;
+    int64_t seed;
+    bool check_only;
+    int64_t timeout_ns;        /* In place of the cases' own, unless 0. */
+    int64_t driver_timeout_ns; /* For a worker to open its device. */
+};
+
+/* Fills in the report's devices, records, seed and `complete`; its machine must be set. If the process is interrupted
+ * (runner/interrupt.h) this still succeeds, with what had finished. */
+enum tb_status tb_supervise(const struct tb_selection *selection, const struct tb_discovery *devices,
+                            const struct tb_run_options *options, const struct tb_observer *observer,
+                            struct tb_report *report, struct tb_error *error);
+
+#endif

@@ -1,0 +1,185 @@
+#include "runner/worker.h"
+
+#include "base/device_fields.h"
+#include "runner/icd.h"
+#include "runner/protocol.h"
+#include "runner/topology.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+struct worker {
+    struct tb_device_map *map;
+    struct tb_device *device;
+    struct tb_device_info facts;
+    struct tb_suite *suite;
+    struct tb_arena lasting;
+    struct tb_arena passing; /* For one request and its reply. */
+};
+
+static enum tb_status load_driver(struct worker *worker, const struct tb_request *request, struct tb_error *error)
+{
+    const struct tb_driver *driver = &request->address.driver;
+    enum tb_status status = driver->icd ? tb_icd_isolate(driver->icd, request->icd_folder, error) : TB_OK;
+    if (status != TB_OK)
+        return status;
+    struct tb_device_filter filter = {.struct_size = sizeof filter, .backend = driver->backend};
+    return tb_device_map_create(&filter, &worker->map, error);
+}
+
+static enum tb_status describe_machine(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
+                                       struct tb_error *error)
+{
+    (void)request;
+    (void)error;
+    tb_topology_describe(&reply->machine, &worker->passing);
+    return TB_OK;
+}
+
+static enum tb_status discover(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
+                               struct tb_error *error)
+{
+    const char *icd = request->address.driver.icd;
+    enum tb_status status = load_driver(worker, request, error);
+    if (status == TB_OK && icd)
+        status = tb_icd_resolve(icd, &worker->passing, &reply->icd_file, error);
+    if (status != TB_OK)
+        return status;
+    size_t count = tb_device_map_device_count(worker->map);
+    if (count == 0) {
+        const struct tb_backend_info *backend = tb_device_map_backend(worker->map, 0);
+        return tb_error_set(error, TB_UNAVAILABLE, "%s", backend && backend->reason ? backend->reason : "no device");
+    }
+    reply->devices = tb_arena_alloc(&worker->passing, count, sizeof *reply->devices);
+    if (!reply->devices)
+        return tb_error_no_memory(error);
+    reply->device_count = count;
+    for (size_t i = 0; i < count; i++)
+        reply->devices[i] = *tb_device_map_device(worker->map, i);
+    tb_topology_locate(reply->devices, count);
+    return TB_OK;
+}
+
+static enum tb_status open_device(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
+                                  struct tb_error *error)
+{
+    (void)reply;
+    worker->facts = request->facts;
+    if (!tb_device_own_text(&worker->facts, &worker->lasting))
+        return tb_error_no_memory(error);
+    /* First, so that the driver's threads and memory follow. */
+    tb_topology_bind_near(&worker->facts);
+    enum tb_status status = load_driver(worker, request, error);
+    return status == TB_OK ? tb_device_open(worker->map, request->address.local_id, &worker->device, error) : status;
+}
+
+static enum tb_status replace_suite(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
+                                    struct tb_error *error)
+{
+    (void)reply;
+    tb_suite_destroy(worker->suite);
+    worker->suite = NULL;
+    return tb_suite_parse(request->suite_path, request->suite_bytes, request->suite_size_bytes, &worker->suite, error);
+}
+
+static enum tb_status run_trial(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
+                                struct tb_error *error)
+{
+    const struct tb_suite *suite = worker->suite;
+    if (!worker->device || !suite || request->case_index >= suite->case_count ||
+        request->variant_index >= suite->cases[request->case_index].variant_count)
+        return tb_error_set(error, TB_INVALID, "the worker lacks the device or the case of %s", request->id);
+    const struct tb_case *test_case = &suite->cases[request->case_index];
+    struct tb_item item = {.id = request->id,
+                           .suite = suite,
+                           .test_case = test_case,
+                           .variant = &test_case->variants[request->variant_index],
+                           .point = &request->point};
+    struct tb_trial trial = {.item = &item,
+                             .device = worker->device,
+                             .facts = &worker->facts,
+                             .seed = request->seed,
+                             .check = request->check,
+                             .time = request->time};
+    tb_trial_run(&trial, &reply->outcome);
+    return TB_OK;
+}
+
+static enum tb_status (*const handlers[TB_REQUEST_KIND_COUNT])(struct worker *, const struct tb_request *,
+                                                               struct tb_reply *, struct tb_error *) = {
+    [TB_REQUEST_MACHINE] = describe_machine, [TB_REQUEST_DISCOVER] = discover, [TB_REQUEST_OPEN] = open_device,
+    [TB_REQUEST_SUITE] = replace_suite,      [TB_REQUEST_TRIAL] = run_trial,
+};
+
+/* False if the supervisor has closed the channel. */
+static bool receive_frame(int channel, struct tb_wire *wire)
+{
+    while (!tb_wire_is_whole(wire) && tb_wire_ok(wire)) {
+        char block[16384];
+        ssize_t got = recv(channel, block, sizeof block, 0);
+        if (got > 0)
+            tb_text_append_bytes(&wire->bytes, block, (size_t)got);
+        else if (got == 0 || errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static bool send_frame(int channel, const struct tb_wire *wire)
+{
+    for (size_t position = 0; position < wire->bytes.length;) {
+        ssize_t sent = send(channel, wire->bytes.data + position, wire->bytes.length - position, MSG_NOSIGNAL);
+        if (sent >= 0)
+            position += (size_t)sent;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static bool answer(struct worker *worker, int channel, struct tb_wire *incoming)
+{
+    struct tb_request request = {0};
+    tb_wire_open(incoming, &worker->passing);
+    tb_wire_request(incoming, &request);
+    if (!tb_wire_ok(incoming))
+        return false;
+    struct tb_error error = {""};
+    struct tb_reply reply = {.message = error.message};
+    reply.status = handlers[request.kind](worker, &request, &reply, &error);
+    struct tb_wire outgoing = {0};
+    tb_wire_reply(&outgoing, &reply);
+    /* Before the reply goes, so that a heap that this trial corrupted, and what it printed, count against it. */
+    tb_outcome_release(&reply.outcome);
+    tb_arena_release(&worker->passing);
+    fflush(NULL);
+    bool sent = tb_wire_ok(&outgoing) && send_frame(channel, &outgoing);
+    tb_wire_release(&outgoing);
+    return sent;
+}
+
+bool tb_worker_serve(int channel)
+{
+    if (fcntl(channel, F_SETFD, FD_CLOEXEC) != 0)
+        return false;
+    prctl(PR_SET_NAME, "tbench-worker");
+    /* What a driver prints just before it crashes is what matters most. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    struct worker worker = {0};
+    struct tb_wire incoming = {0};
+    bool well = true;
+    while (well && receive_frame(channel, &incoming)) {
+        well = answer(&worker, channel, &incoming);
+        tb_wire_release(&incoming);
+    }
+    tb_wire_release(&incoming);
+    tb_suite_destroy(worker.suite);
+    tb_device_close(worker.device);
+    tb_device_map_destroy(worker.map);
+    tb_arena_release(&worker.passing);
+    tb_arena_release(&worker.lasting);
+    return well;
+}
