@@ -1,0 +1,37 @@
+#include "cli/commands.h"
+
+#define ABOUT_SUITES \
+    "A SUITE is a file, a folder (its *.json) or the name of an installed suite.\n" \
+    "With none, every installed suite is taken.\n"
+
+const struct tb_command tb_commands[] = {
+    {"devices", TB_FOR_DEVICES, tb_command_devices, "", 0, 0, "Show the backends and their devices",
+     "A backend that cannot run says why, and what to install.\n"
+     "\nExamples:\n"
+     "  tbench devices\n"
+     "  tbench devices -b cuda --format json\n"
+     "  tbench devices --where 'device.gpu && device.memory >= 8GiB'\n"},
+    {"run", TB_FOR_RUN, tb_command_run, "[SUITE...]", 0, SIZE_MAX, "Check and time suites on every selected device",
+     ABOUT_SUITES "Without -o, reports go to results/<UTC time>.json and .csv.\n"
+                  "\nExamples:\n"
+                  "  tbench run suites\n"
+                  "  tbench run dft -b cuda -c '*/tuned/*' --set n=4Ki,64Ki\n"
+                  "  tbench run mine.json --check-only --fail-on skip,unchecked\n"
+                  "  tbench run mine.json --set group=64,128,256 --best group -o tuned.csv\n"},
+    {"list", TB_FOR_LIST, tb_command_list, "[SUITE...]", 0, SIZE_MAX,
+     "Validate suites and print their results' ids, loading no driver",
+     ABOUT_SUITES "\nExamples:\n"
+                  "  tbench list suites\n"
+                  "  tbench list mine.json --skip '*/n=1000*' --format csv\n"},
+    {"new", TB_FOR_NEW, NULL, "KERNEL_FILE", 1, 1, "Print a first suite for the kernels in a file",
+     "The file is .cl, .cu, .ptx or .spv. The suite names it as it is given here, so save\n"
+     "the suite in the current folder. Its results are `unchecked` until you add checks.\n"
+     "\nExamples:\n"
+     "  tbench new saxpy.cl > saxpy.json\n"
+     "  tbench run saxpy.json\n"},
+    {"report", TB_FOR_REPORT, NULL, "REPORT...", 1, SIZE_MAX, "Merge saved reports, and show or convert them", NULL},
+    {"compare", TB_FOR_COMPARE, NULL, "BASE NEW", 2, 2, "Judge a saved report against a saved baseline", NULL},
+    {"gate", TB_FOR_GATE, NULL, "[SUITE...]", 0, SIZE_MAX, "Judge a change by running both sides in turn", NULL},
+};
+
+const size_t tb_command_count = TB_COUNT(tb_commands);

@@ -1,0 +1,77 @@
+#include "cli/console.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void tb_console_init(void)
+{
+    /* Read-only, so that writing to a stream that was closed still fails. */
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDONLY);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+bool tb_console_is_terminal(FILE *stream)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+/* By the variables themselves, since in a container they often name a locale that is not installed. */
+static bool locale_is_utf8(void)
+{
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < TB_COUNT(names); i++) {
+        const char *locale = getenv(names[i]);
+        if (locale && *locale)
+            return tb_contains_ignoring_case(locale, "utf-8") || tb_contains_ignoring_case(locale, "utf8");
+    }
+    return false;
+}
+
+struct tb_style tb_console_style(FILE *stream)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return (struct tb_style){.colour = tb_console_is_terminal(stream) && !(no_colour && *no_colour),
+                             .unicode = locale_is_utf8()};
+}
+
+enum tb_status tb_console_write(FILE *stream, struct tb_text *text, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    if (text->failed)
+        status = tb_error_no_memory(error);
+    else if (text->length && (fwrite(text->data, text->length, 1, stream) != 1 || fflush(stream)) && errno != EPIPE)
+        status = tb_error_set(error, TB_IO, "cannot write to standard %s: %s", stream == stdout ? "output" : "error",
+                              strerror(errno));
+    tb_text_release(text);
+    return status;
+}
+
+void tb_console_complain(const char *message)
+{
+    struct tb_style style = tb_console_style(stderr);
+    struct tb_text text = {0};
+    tb_style_append(&text, &style, TB_TONE_BAD, "tbench:");
+    tb_text_append(&text, " ");
+    tb_style_append_lines(&text, "", message);
+    if (tb_console_write(stderr, &text, NULL) == TB_NO_MEMORY)
+        fputs("tbench: out of host memory\n", stderr);
+}
+
+int tb_console_exit_code(enum tb_status status, const struct tb_error *error)
+{
+    if (status == TB_OK)
+        return TB_EXIT_OK;
+    tb_console_complain(error->message);
+    return status == TB_NO_BACKEND || status == TB_NO_DEVICE || status == TB_UNAVAILABLE ? TB_EXIT_NOTHING
+                                                                                         : TB_EXIT_USAGE;
+}

@@ -1,0 +1,53 @@
+#include "base/file.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "runner/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_PAGE_BYTES = 1 << 20 };
+
+static int print_manual_page(const char *path)
+{
+    struct tb_error error;
+    struct tb_text page = {0};
+    struct tb_text out = {0};
+    enum tb_status status = tb_file_read(path, LONGEST_PAGE_BYTES, &page, &error);
+    if (status == TB_OK)
+        status = tb_help_refresh_page(&out, page.data, &error);
+    if (status == TB_OK)
+        status = tb_console_write(stdout, &out, &error);
+    tb_text_release(&out);
+    tb_text_release(&page);
+    return tb_console_exit_code(status, &error);
+}
+
+static int dispatch(const struct tb_settings *settings)
+{
+    if (!settings->help && !settings->version)
+        return settings->command->run(settings);
+    struct tb_text out = {0};
+    if (settings->help)
+        tb_help_write(&out, settings->command);
+    else
+        tb_text_append(&out, "tbench " PACKAGE_VERSION "\n");
+    struct tb_error error;
+    return tb_console_exit_code(tb_console_write(stdout, &out, &error), &error);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 3 && strcmp(argv[1], TB_WORKER_COMMAND) == 0)
+        return tb_worker_serve((int)strtol(argv[2], NULL, 10)) ? TB_EXIT_OK : TB_EXIT_FAILED;
+    if (argc == 3 && strcmp(argv[1], TB_MANUAL_COMMAND) == 0)
+        return print_manual_page(argv[2]);
+
+    tb_console_init();
+    struct tb_settings settings;
+    struct tb_error error;
+    enum tb_status status = tb_settings_parse(argc, argv, &settings, &error);
+    int code = status == TB_OK ? dispatch(&settings) : tb_console_exit_code(status, &error);
+    tb_settings_release(&settings);
+    return code;
+}

@@ -1,0 +1,203 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_ROUNDS = 1000 };
+
+/* Every reader has one signature, and few need all of it. */
+#define READER(name) \
+    static enum tb_status name(__attribute__((unused)) const char *text, void *field, \
+                               __attribute__((unused)) struct tb_arena *arena, \
+                               __attribute__((unused)) struct tb_error *error)
+
+enum tb_status tb_words_push(struct tb_words *words, const char *word, struct tb_arena *arena, struct tb_error *error)
+{
+    /* The capacity is the next power of two. */
+    if ((words->count & (words->count - 1)) == 0) {
+        const char **items = tb_arena_alloc(arena, TB_MAX(2 * words->count, 1), sizeof *items);
+        if (!items)
+            return tb_error_no_memory(error);
+        for (size_t i = 0; i < words->count; i++)
+            items[i] = words->items[i];
+        words->items = items;
+    }
+    words->items[words->count++] = word;
+    return TB_OK;
+}
+
+READER(read_flag)
+{
+    *(bool *)field = true;
+    return TB_OK;
+}
+
+READER(read_word)
+{
+    return *text ? tb_words_push(field, text, arena, error) : tb_error_set(error, TB_INVALID, "the value is empty");
+}
+
+READER(read_comma_list)
+{
+    char *rest = tb_arena_string(arena, text);
+    enum tb_status status = rest ? TB_OK : tb_error_no_memory(error);
+    while (status == TB_OK && rest)
+        status = read_word(strsep(&rest, ","), field, arena, error);
+    return status;
+}
+
+static enum tb_status read_whole(const char *text, int64_t least, int64_t most, int64_t *whole, struct tb_error *error)
+{
+    char *end;
+    errno = 0;
+    *whole = strtoll(text, &end, 10);
+    if (end == text || *end || errno || *whole < least || *whole > most)
+        return tb_error_set(error, TB_INVALID, "\"%s\" is not a whole number from %" PRId64 " to %" PRId64, text, least,
+                            most);
+    return TB_OK;
+}
+
+READER(read_rounds)
+{
+    int64_t rounds;
+    enum tb_status status = read_whole(text, 1, MOST_ROUNDS, &rounds, error);
+    *(int *)field = (int)rounds;
+    return status;
+}
+
+READER(read_seed)
+{
+    return read_whole(text, 0, INT64_MAX, field, error);
+}
+
+READER(read_time)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 60e9}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < TB_COUNT(units); i++) {
+        double time_ns = number * units[i].ns;
+        if (tb_equal_ignoring_case(unit + strspn(unit, " "), units[i].name) && time_ns >= 1 && time_ns <= 1e18) {
+            *(int64_t *)field = (int64_t)time_ns;
+            return TB_OK;
+        }
+    }
+    return tb_error_set(error, TB_INVALID,
+                        "\"%s\" is not a time: give a number above 0 and a unit (ns, us, ms, s or min), as in 30s",
+                        text);
+}
+
+READER(read_fail_on)
+{
+    struct tb_fail_on *fail_on = field;
+    struct tb_words words = {0};
+    enum tb_status status = read_comma_list(text, &words, arena, error);
+    for (size_t i = 0; status == TB_OK && i < words.count; i++) {
+        if (tb_equal_ignoring_case(words.items[i], "skip"))
+            fail_on->skip = true;
+        else if (tb_equal_ignoring_case(words.items[i], "unchecked"))
+            fail_on->unchecked = true;
+        else if (tb_equal_ignoring_case(words.items[i], "unexpected_pass"))
+            fail_on->unexpected_pass = true;
+        else
+            status =
+                tb_error_set(error, TB_INVALID, "\"%s\" is not skip, unchecked or unexpected_pass", words.items[i]);
+    }
+    return status;
+}
+
+READER(read_grouping)
+{
+    if (tb_equal_ignoring_case(text, "host"))
+        return tb_error_set(error, TB_INVALID, "host is not yet supported");
+    bool by_device = tb_equal_ignoring_case(text, "device");
+    if (!by_device && !tb_equal_ignoring_case(text, "result"))
+        return tb_error_set(error, TB_INVALID, "\"%s\" is not device or result", text);
+    *(enum tb_grouping *)field = by_device ? TB_BY_DEVICE : TB_BY_RESULT;
+    return TB_OK;
+}
+
+enum tb_status tb_format_choose(const char *name, const struct tb_format **format, struct tb_error *error)
+{
+    *format = tb_format_named(name);
+    if (*format && (*format)->write_report)
+        return TB_OK;
+    if (*format)
+        return tb_error_set(error, TB_INVALID, "the %s format is not yet supported", (*format)->name);
+    struct tb_nearest nearest = {.word = name};
+    for (size_t i = 0; tb_formats[i]; i++)
+        tb_nearest_offer(&nearest, tb_formats[i]->name);
+    return tb_error_set(error, TB_INVALID, "unknown format \"%s\"; did you mean %s?", name, nearest.best);
+}
+
+READER(read_format)
+{
+    return tb_format_choose(text, field, error);
+}
+
+struct tb_settings tb_settings_default(void)
+{
+    return (struct tb_settings){.run = {.rounds = 3, .seed = 1, .driver_timeout_ns = INT64_C(30000000000)},
+                                .format = &tb_table_format};
+}
+
+#define AT(member) offsetof(struct tb_settings, member)
+
+enum {
+    ON_DEVICES = TB_FOR_DEVICES | TB_FOR_RUN | TB_FOR_GATE,
+    ON_CASES = TB_FOR_RUN | TB_FOR_LIST | TB_FOR_GATE,
+    ON_VIEWS = TB_FOR_RUN | TB_FOR_REPORT,
+    ON_VERDICTS = TB_FOR_RUN | TB_FOR_COMPARE | TB_FOR_GATE
+};
+
+const struct tb_option tb_options[] = {
+    {"backend", 'b', "NAME", ON_DEVICES, read_word, AT(devices.backends),
+     "Use this backend: opencl, cuda (or ptx), level-zero (or spirv)"},
+    {"device", 'd', "TEXT", ON_DEVICES, read_word, AT(devices.devices),
+     "Use the device with this id, or those with this in their name"},
+    {"where", 0, "EXPR", ON_DEVICES, read_word, AT(devices.predicates), "Use the devices for which this is true"},
+    {"driver-timeout", 0, "TIME", ON_DEVICES, read_time, AT(run.driver_timeout_ns),
+     "Give up on a driver that takes this long to start (default 30s)"},
+
+    {"case", 'c', "GLOB", ON_CASES, read_word, AT(cases.cases), "Take the results whose id or case name matches"},
+    {"tag", 0, "WORD", ON_CASES, read_word, AT(cases.tags), "Take the cases with this tag"},
+    {"skip", 0, "GLOB", ON_CASES, read_word, AT(cases.skips), "Leave out the results whose id or case name matches"},
+    {"skip-tag", 0, "WORD", ON_CASES, read_word, AT(cases.skip_tags), "Leave out the cases with this tag"},
+    {"set", 0, "NAME=V[,V...]", ON_CASES, read_word, AT(cases.sets), "Give a parameter these values instead"},
+    {"shard", 0, "K/N", TB_FOR_RUN | TB_FOR_LIST, NULL, 0, "Take one of N disjoint parts"},
+
+    {"check-only", 0, NULL, TB_FOR_RUN, read_flag, AT(run.check_only), "Check the results, and time nothing"},
+    {"rounds", 0, "N", TB_FOR_RUN, read_rounds, AT(run.rounds), "Time each result in N fresh processes (default 3)"},
+    {"seed", 0, "N", TB_FOR_RUN, read_seed, AT(run.seed), "Seed random() and sampled checks (default 1)"},
+    {"timeout", 0, "TIME", TB_FOR_RUN, read_time, AT(run.timeout_ns),
+     "Limit one result in one round to this, whatever its case says"},
+    {"fail-on", 0, "WHAT[,WHAT...]", TB_FOR_RUN, read_fail_on, AT(fail_on),
+     "Also fail the run on skip, unchecked or unexpected_pass"},
+    {"trace", 0, "FILE", TB_FOR_RUN, NULL, 0, "Write a timeline of one pass of each result"},
+
+    {"baseline", 0, "PATH", TB_FOR_RUN, NULL, 0, "Compare the run with a saved baseline"},
+    {"threshold", 0, "PERCENT", ON_VERDICTS, NULL, 0, "The slowdown that matters"},
+    {"strict", 0, NULL, ON_VERDICTS, NULL, 0, "Fail on an inconclusive comparison too"},
+    {"allow", 0, "GLOB", ON_VERDICTS, NULL, 0, "Let these results change without failing"},
+    {"max-time", 0, "TIME", TB_FOR_GATE, NULL, 0, "Stop deciding after this long"},
+    {"base-dir", 0, "DIR", TB_FOR_GATE, NULL, 0, "Take the base side's suites from this checkout"},
+    {"base-env", 0, "NAME=VALUE", TB_FOR_GATE, NULL, 0, "Set this for the base side"},
+    {"base-exe", 0, "FILE", TB_FOR_GATE, NULL, 0, "Run the base side with this tbench"},
+
+    {"by", 0, "VIEW", ON_VIEWS, read_grouping, AT(by),
+     "device: devices side by side (default with several); result: every figure"},
+    {"best", 0, "NAME[,NAME...]", ON_VIEWS, read_comma_list, AT(best),
+     "Keep only the fastest passing point over these parameters"},
+    {"output", 'o', "[FORMAT:]FILE", ON_VERDICTS | TB_FOR_REPORT, read_word, AT(outputs),
+     "Write a report here; repeatable. %h is the host and %r the rank"},
+    {"format", 0, "FORMAT", TB_FOR_ALL, read_format, AT(format), "For standard output: table (default), json or csv"},
+    {"help", 'h', NULL, TB_FOR_ALL, read_flag, AT(help), "Show the command's help"},
+    {"version", 0, NULL, TB_FOR_ALL, read_flag, AT(version), "Show the version"},
+};
+
+const size_t tb_option_count = TB_COUNT(tb_options);

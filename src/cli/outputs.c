@@ -1,0 +1,243 @@
+#include "cli/outputs.h"
+
+#include "base/file.h"
+#include "cli/console.h"
+#include "cli/options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_FOLDER "results"
+
+static enum tb_status cannot_write(const char *path, int cause, struct tb_error *error)
+{
+    return tb_error_set(error, TB_IO, "cannot write %s: %s", path, strerror(cause));
+}
+
+/* Takes over `path`, which is NULL if memory ran out. */
+static enum tb_status add_output(struct tb_outputs *outputs, const struct tb_format *format, char *path,
+                                 struct tb_error *error)
+{
+    struct tb_output *items = path ? tb_list_grow(outputs->items, outputs->count, sizeof *items) : NULL;
+    if (!items) {
+        free(path);
+        return tb_error_no_memory(error);
+    }
+    items[outputs->count++] = (struct tb_output){.format = format, .path = path};
+    outputs->items = items;
+    return TB_OK;
+}
+
+/* mpirun's own come first, since under a Slurm job every rank inherits that job's. */
+static const char *launcher_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < TB_COUNT(names); i++) {
+        const char *rank = getenv(names[i]);
+        if (rank && *rank)
+            return rank;
+    }
+    return "0";
+}
+
+static char *expand(const char *pattern, const char *host)
+{
+    struct tb_text path = {0};
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] != '%' || !at[1] || !strchr("hr%", at[1]))
+            tb_text_append_bytes(&path, at, 1);
+        else if (*++at == '%')
+            tb_text_append(&path, "%");
+        else
+            tb_text_append(&path, *at == 'h' ? host : launcher_rank());
+    }
+    return tb_text_take(&path);
+}
+
+static enum tb_status add_argument(struct tb_outputs *outputs, const char *argument, const char *host,
+                                   struct tb_error *error)
+{
+    char prefix[16];
+    size_t length = strcspn(argument, ":");
+    snprintf(prefix, sizeof prefix, "%.*s", (int)length, argument);
+    const struct tb_format *format = argument[length] ? tb_format_named(prefix) : NULL;
+    const char *pattern = format ? argument + length + 1 : argument;
+    if (!*pattern || strcmp(pattern, "-") == 0)
+        return tb_error_set(error, TB_INVALID, "name a file; --format chooses what standard output gets");
+    if (!format && !(format = tb_format_of_path(pattern)))
+        return tb_error_set(error, TB_INVALID, "no format has this extension; use .json, .csv or .txt, or FORMAT:FILE");
+    enum tb_status status = tb_format_choose(format->name, &format, error);
+    return status == TB_OK ? add_output(outputs, format, expand(pattern, host), error) : status;
+}
+
+/* Only trying tells: permissions say nothing of a read-only mount, or to root. Gives 0 or an errno value. */
+static int try_creating_beside(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    char *trial = tb_format("%s.XXXXXX", resolved ? resolved : path);
+    int file = trial ? mkstemp(trial) : -1;
+    int cause = file < 0 ? errno : 0;
+    if (file >= 0) {
+        close(file);
+        unlink(trial);
+    }
+    free(trial);
+    free(resolved);
+    return cause;
+}
+
+static enum tb_status check_writable(const char *path, struct tb_error *error)
+{
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    int cause = 0;
+    if (exists && S_ISDIR(facts.st_mode))
+        cause = EISDIR;
+    else if (exists && access(path, W_OK) != 0)
+        cause = errno;
+    else if (!exists || S_ISREG(facts.st_mode))
+        cause = try_creating_beside(path);
+    return cause ? cannot_write(path, cause, error) : TB_OK;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat left;
+    struct stat right;
+    if (stat(a, &left) != 0 || stat(b, &right) != 0)
+        return strcmp(a, b) == 0;
+    return S_ISREG(left.st_mode) && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
+static enum tb_status check_newest(const struct tb_outputs *outputs, const struct tb_workload *workload,
+                                   struct tb_error *error)
+{
+    const char *path = outputs->items[outputs->count - 1].path;
+    for (size_t i = 0; i + 1 < outputs->count; i++) {
+        if (is_same_file(path, outputs->items[i].path))
+            return tb_error_set(error, TB_INVALID, "another -o names the same file");
+    }
+    for (size_t i = 0; i < workload->suite_count; i++) {
+        if (is_same_file(path, workload->suites[i]->path))
+            return tb_error_set(error, TB_INVALID, "that would overwrite a suite of this run");
+    }
+    return TB_OK;
+}
+
+enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *host, const struct tb_workload *workload,
+                               struct tb_outputs *outputs, struct tb_error *error)
+{
+    for (size_t i = 0; i < arguments->count; i++) {
+        enum tb_status status = add_argument(outputs, arguments->items[i], host, error);
+        if (status == TB_OK)
+            status = check_newest(outputs, workload, error);
+        if (status != TB_OK)
+            return tb_error_within(error, status, "-o %s", arguments->items[i]);
+        status = check_writable(outputs->items[i].path, error);
+        if (status != TB_OK)
+            return status;
+    }
+    return TB_OK;
+}
+
+enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error)
+{
+    if (outputs->count > 0)
+        return TB_OK;
+    int cause =
+        mkdir(DEFAULT_FOLDER, 0777) == 0 || errno == EEXIST ? try_creating_beside(DEFAULT_FOLDER "/.new") : errno;
+    if (cause)
+        return tb_error_set(error, TB_IO, "cannot write in the folder " DEFAULT_FOLDER ": %s; choose a file with -o",
+                            strerror(cause));
+    return TB_OK;
+}
+
+/* Creates each of the files empty, or none of them. Gives 0 or an errno value. */
+static int claim(const struct tb_outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->count; i++) {
+        int file = open(outputs->items[i].path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file < 0) {
+            int cause = errno;
+            while (i > 0)
+                unlink(outputs->items[--i].path);
+            return cause;
+        }
+        close(file);
+    }
+    return 0;
+}
+
+static enum tb_status name_defaults(struct tb_outputs *outputs, const char *started, unsigned attempt,
+                                    struct tb_error *error)
+{
+    static const struct tb_format *const formats[] = {&tb_json_format, &tb_csv_format};
+    char suffix[16] = "";
+    if (attempt > 1)
+        snprintf(suffix, sizeof suffix, "_%u", attempt);
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < TB_COUNT(formats); i++) {
+        char *path = tb_format(DEFAULT_FOLDER "/%s%s%s", started, suffix, formats[i]->extension);
+        /* Colons upset scp, tar, other systems' file systems and CI's artifact stores. */
+        for (char *colon = path; colon && (colon = strchr(colon, ':'));)
+            *colon = '-';
+        status = add_output(outputs, formats[i], path, error);
+    }
+    return status;
+}
+
+static enum tb_status claim_defaults(struct tb_outputs *outputs, const char *started, struct tb_error *error)
+{
+    enum tb_status status = tb_outputs_prepare(outputs, error);
+    int cause = EEXIST;
+    for (unsigned attempt = 1; status == TB_OK && cause == EEXIST; attempt++) {
+        tb_outputs_release(outputs);
+        status = name_defaults(outputs, started, attempt, error);
+        cause = status == TB_OK ? claim(outputs) : 0;
+    }
+    return status == TB_OK && cause ? cannot_write(DEFAULT_FOLDER, cause, error) : status;
+}
+
+static enum tb_status write_output(const struct tb_output *output, const struct tb_report *report, enum tb_grouping by,
+                                   struct tb_error *error)
+{
+    struct tb_text text = {0};
+    output->format->write_report(&text, report, &(struct tb_view){.style.unicode = true, .by = by});
+    enum tb_status status = text.failed ? cannot_write(output->path, ENOMEM, error)
+                                        : tb_file_replace(output->path, text.data, text.length, error);
+    tb_text_release(&text);
+    return status;
+}
+
+bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_report *report, enum tb_grouping by)
+{
+    struct tb_error error;
+    bool claimed = outputs->count == 0;
+    if (claimed && claim_defaults(outputs, report->started, &error) != TB_OK) {
+        tb_console_complain(error.message);
+        return false;
+    }
+    bool all_written = true;
+    for (struct tb_output *output = outputs->items; output < outputs->items + outputs->count; output++) {
+        output->written = write_output(output, report, by, &error) == TB_OK;
+        if (output->written)
+            continue;
+        tb_console_complain(error.message);
+        all_written = false;
+        if (claimed)
+            unlink(output->path);
+    }
+    return all_written;
+}
+
+void tb_outputs_release(struct tb_outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        free(outputs->items[i].path);
+    free(outputs->items);
+    *outputs = (struct tb_outputs){0};
+}

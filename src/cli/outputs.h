@@ -1,0 +1,31 @@
+/* The files that a report goes to. */
+#ifndef TB_CLI_OUTPUTS_H
+#define TB_CLI_OUTPUTS_H
+
+#include "cli/targets.h"
+
+struct tb_output {
+    const struct tb_format *format;
+    char *path;
+    bool written;
+};
+
+/* Starts zeroed. */
+struct tb_outputs {
+    struct tb_output *items;
+    size_t count;
+};
+
+/* Reads the -o arguments, and makes sure that each can be written and is none of the suites. Creates nothing. Release
+ * the outputs even after a failure. */
+enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *host, const struct tb_workload *workload,
+                               struct tb_outputs *outputs, struct tb_error *error);
+/* With no -o, makes the default folder and makes sure that it can be written. */
+enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error);
+
+/* Writes every file that it can, and complains of the rest. With no -o, it first claims default names that no file has.
+ * False unless all were written. */
+bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_report *report, enum tb_grouping by);
+void tb_outputs_release(struct tb_outputs *outputs);
+
+#endif

@@ -1,0 +1,23 @@
+/* A run's progress on standard error: a bar on a terminal, and elsewhere a line for each round of each device. */
+#ifndef TB_CLI_PROGRESS_H
+#define TB_CLI_PROGRESS_H
+
+#include "report/style.h"
+#include "runner/supervisor.h"
+
+/* Starts zeroed. */
+struct tb_progress_view {
+    bool terminal;
+    struct tb_style style;
+    bool drawn;
+    int64_t drawn_at_ns;
+    const struct tb_device_info *device; /* Of the latest line. */
+    int round;
+};
+
+/* The observer borrows the view. */
+struct tb_observer tb_progress_begin(struct tb_progress_view *view);
+/* Wipes the bar. */
+void tb_progress_end(struct tb_progress_view *view);
+
+#endif

@@ -1,0 +1,38 @@
+/* A command line, read. */
+#ifndef TB_CLI_SETTINGS_H
+#define TB_CLI_SETTINGS_H
+
+#include "report/format.h"
+#include "runner/device_choice.h"
+#include "runner/supervisor.h"
+
+/* What --fail-on adds to the things that fail a run. */
+struct tb_fail_on {
+    bool skip;
+    bool unchecked;
+    bool unexpected_pass;
+};
+
+struct tb_settings {
+    const struct tb_command *command; /* NULL only with `help` or `version`. */
+    struct tb_words operands;
+    bool help;
+    bool version;
+
+    struct tb_device_selectors devices;
+    struct tb_selectors cases;
+    struct tb_run_options run;
+    struct tb_fail_on fail_on;
+    struct tb_words best;
+    enum tb_grouping by;
+    struct tb_words outputs;
+    const struct tb_format *format;
+
+    struct tb_arena arena;
+};
+
+/* Borrows `argv`. Release the settings even after a failure. */
+enum tb_status tb_settings_parse(int argc, char **argv, struct tb_settings *settings, struct tb_error *error);
+void tb_settings_release(struct tb_settings *settings);
+
+#endif

@@ -1,0 +1,24 @@
+/* What a command works on: the suites and results, and the devices, that its arguments select. */
+#ifndef TB_CLI_TARGETS_H
+#define TB_CLI_TARGETS_H
+
+#include "cli/settings.h"
+
+/* Starts zeroed. */
+struct tb_workload {
+    struct tb_suite **suites;
+    size_t suite_count;
+    struct tb_selection *selection;
+    struct tb_arena arena;
+};
+
+/* TB_UNAVAILABLE if no case matches. Release the workload even after a failure. */
+enum tb_status tb_workload_load(const struct tb_settings *settings, struct tb_workload *workload,
+                                struct tb_error *error);
+void tb_workload_release(struct tb_workload *workload);
+
+/* Discovers and chooses devices, as tb_devices_choose does, and warns of broken drivers. */
+enum tb_status tb_devices_find(const struct tb_settings *settings, bool describe_machine, struct tb_discovery *found,
+                               struct tb_error *error);
+
+#endif
