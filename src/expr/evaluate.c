@@ -1,10 +1,10 @@
 /* The scalar evaluator: a walk over the parsed tree. */
 #include "base/type.h"
-#include "expr/number.h"
+#include "expr/program.h"
 #include "expr/random.h"
-#include "expr/setting.h"
 
-#include <inttypes.h>
+/* From here on, a sum repays compiling it for the block evaluator. */
+enum { LONG_SUM_TERMS = 48 };
 
 static enum tb_status evaluate(const struct tb_setting *setting, const struct tb_node *node, struct tb_value *value);
 
@@ -107,6 +107,8 @@ static enum tb_status evaluate_sum(const struct tb_setting *setting, const struc
     enum tb_status status = evaluate_bound(setting, node->operands, &variable.value);
     if (status == TB_OK)
         status = evaluate_bound(setting, to_node, &to);
+    if (status == TB_OK && variable.value < to && (uint64_t)to - (uint64_t)variable.value >= LONG_SUM_TERMS)
+        return tb_program_evaluate(setting, node, value);
     struct tb_setting inside = *setting;
     inside.variables = &variable;
     struct tb_total total = {0};

@@ -86,7 +86,7 @@ static const struct unit *find_unit(const char *word, size_t length)
 static enum tb_status too_large(const struct tb_lexeme *lexeme, const char *for_what, struct tb_error *error)
 {
     return tb_error_set(error, TB_INVALID, "overflow: %s is too large for %s",
-                        tb_quote(lexeme->start, lexeme->length).text, for_what);
+                        tb_quote_briefly(lexeme->start, lexeme->length).text, for_what);
 }
 
 static enum tb_status read_hex(struct tb_lexeme *lexeme, struct tb_error *error)
@@ -96,7 +96,7 @@ static enum tb_status read_hex(struct tb_lexeme *lexeme, struct tb_error *error)
     finish(lexeme, TB_LEXEME_NUMBER, end);
     if (end == digits || digits + strspn(digits, DIGITS "abcdefABCDEF") != end)
         return tb_error_set(error, TB_INVALID, "%s is not a hex number, which takes digits and no unit",
-                            tb_quote(lexeme->start, lexeme->length).text);
+                            tb_quote_briefly(lexeme->start, lexeme->length).text);
     errno = 0;
     lexeme->value = tb_value_integer((int64_t)strtoull(digits, NULL, 16));
     return errno == ERANGE ? too_large(lexeme, "64 bits", error) : TB_OK;
@@ -145,7 +145,7 @@ static enum tb_status read_decimal(struct tb_lexeme *lexeme, struct tb_error *er
     if (!unit && word == end && word_length > 0)
         return tb_error_set(error, TB_INVALID,
                             "unknown unit %s; there are k M G T Ki Mi Gi Ti, with or without B, and ns us ms s min",
-                            tb_quote(word, word_length).text);
+                            tb_quote_briefly(word, word_length).text);
     finish(lexeme, TB_LEXEME_NUMBER, unit ? word + word_length : end);
     lexeme->is_time = unit && unit->is_time;
     lexeme->spaced_unit = unit && word != end ? word : NULL;

@@ -7,25 +7,10 @@
 
 /* ---- On integers: each gives the wrapped result, and whether that differs from the true one ---- */
 
-static bool add(int64_t left, int64_t right, int64_t *wrapped)
-{
-    return __builtin_add_overflow(left, right, wrapped);
-}
-
-static bool subtract(int64_t left, int64_t right, int64_t *wrapped)
-{
-    return __builtin_sub_overflow(left, right, wrapped);
-}
-
-static bool multiply(int64_t left, int64_t right, int64_t *wrapped)
-{
-    return __builtin_mul_overflow(left, right, wrapped);
-}
-
 static bool floor_divide(int64_t left, int64_t right, int64_t *wrapped)
 {
     if (right == -1)
-        return subtract(0, left, wrapped);
+        return tb_integer_subtract(0, left, wrapped);
     *wrapped = left / right - (left % right != 0 && (left < 0) != (right < 0));
     return false;
 }
@@ -41,7 +26,7 @@ static bool round_up(int64_t left, int64_t right, int64_t *wrapped)
 {
     int64_t rest;
     modulo(left, right, &rest);
-    return add(left, rest ? right - rest : 0, wrapped);
+    return tb_integer_add(left, rest ? right - rest : 0, wrapped);
 }
 
 static bool power(int64_t base, int64_t exponent, int64_t *wrapped)
@@ -50,9 +35,9 @@ static bool power(int64_t base, int64_t exponent, int64_t *wrapped)
     int64_t product = 1;
     for (; exponent > 0; exponent >>= 1) {
         if (exponent & 1)
-            overflow |= multiply(product, base, &product);
+            overflow |= tb_integer_multiply(product, base, &product);
         if (exponent > 1)
-            overflow |= multiply(base, base, &base);
+            overflow |= tb_integer_multiply(base, base, &base);
     }
     *wrapped = product;
     return overflow;
@@ -250,7 +235,7 @@ static enum tb_status apply_negate(const struct tb_operation *operation, struct 
                             operation->op->name, left->integer);
     if (left->kind != TB_VALUE_INTEGER)
         return apply_to_reals(operation, left, right);
-    subtract(0, right.integer, &left->integer);
+    tb_integer_subtract(0, right.integer, &left->integer);
     return TB_OK;
 }
 
@@ -370,9 +355,9 @@ const struct tb_operator tb_operators[TB_OP_COUNT] = {
     [TB_OP_AT_LEAST] = {">=", TB_FORM_INFIX, 7, apply_order, .true_for = TB_ABOVE | TB_SAME},
     [TB_OP_SHIFT_LEFT] = {"<<", TB_FORM_INFIX, 8, apply_shift, .on_integers = shift_left},
     [TB_OP_SHIFT_RIGHT] = {">>", TB_FORM_INFIX, 8, apply_shift, .on_integers = shift_right},
-    [TB_OP_ADD] = {"+", TB_FORM_INFIX, 9, apply_arithmetic, add, .on_reals = add_reals},
-    [TB_OP_SUBTRACT] = {"-", TB_FORM_INFIX, 9, apply_arithmetic, subtract, .on_reals = subtract_reals},
-    [TB_OP_MULTIPLY] = {"*", TB_FORM_INFIX, 10, apply_arithmetic, multiply, .on_reals = multiply_reals},
+    [TB_OP_ADD] = {"+", TB_FORM_INFIX, 9, apply_arithmetic, tb_integer_add, .on_reals = add_reals},
+    [TB_OP_SUBTRACT] = {"-", TB_FORM_INFIX, 9, apply_arithmetic, tb_integer_subtract, .on_reals = subtract_reals},
+    [TB_OP_MULTIPLY] = {"*", TB_FORM_INFIX, 10, apply_arithmetic, tb_integer_multiply, .on_reals = multiply_reals},
     [TB_OP_DIVIDE] = {"/", TB_FORM_INFIX, 10, apply_to_reals, .on_reals = divide_reals},
     [TB_OP_FLOOR_DIVIDE] = {"//", TB_FORM_INFIX, 10, apply_division, floor_divide, .on_reals = floor_divide_reals},
     [TB_OP_MODULO] = {"%", TB_FORM_INFIX, 10, apply_division, modulo, .on_reals = modulo_reals},

@@ -82,6 +82,23 @@ struct tb_operator {
 
 extern const struct tb_operator tb_operators[TB_OP_COUNT];
 
+/* The `on_integers` that loops need inline. */
+
+static inline bool tb_integer_add(int64_t left, int64_t right, int64_t *wrapped)
+{
+    return __builtin_add_overflow(left, right, wrapped);
+}
+
+static inline bool tb_integer_subtract(int64_t left, int64_t right, int64_t *wrapped)
+{
+    return __builtin_sub_overflow(left, right, wrapped);
+}
+
+static inline bool tb_integer_multiply(int64_t left, int64_t right, int64_t *wrapped)
+{
+    return __builtin_mul_overflow(left, right, wrapped);
+}
+
 static inline bool tb_op_is_lazy(enum tb_op op)
 {
     return op == TB_OP_AND || op == TB_OP_OR;

@@ -59,7 +59,8 @@ static void fail_expecting(struct parser *parser, const char *wanted)
     if (found->kind == TB_LEXEME_END)
         tb_error_write(parser->error, "expected %s, but the expression ends", wanted);
     else
-        tb_error_write(parser->error, "expected %s, not %s", wanted, tb_quote(found->start, found->length).text);
+        tb_error_write(parser->error, "expected %s, not %s", wanted,
+                       tb_quote_briefly(found->start, found->length).text);
     fail_at(parser, found->start);
 }
 
@@ -88,7 +89,7 @@ static bool accept(struct parser *parser, const char *symbol)
 static void expect(struct parser *parser, const char *symbol)
 {
     if (!accept(parser, symbol))
-        fail_expecting(parser, tb_quote(symbol, 1).text);
+        fail_expecting(parser, tb_quote_briefly(symbol, 1).text);
 }
 
 /* TB_OP_COUNT if the next lexeme is no operator of this form. */

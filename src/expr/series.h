@@ -6,7 +6,8 @@
 
 struct tb_series;
 
-/* Elements are cast to `type`. The scope is not used after this returns, though the elements that it gave are. */
+/* Elements are cast to `type`. The scope is not used after this returns, though the expression, and the
+ * elements and text that the scope gave, are. A look-up that fails is reported by a write, if an element needs it. */
 enum tb_status tb_series_create(const struct tb_expr *expr, const struct tb_scope *scope, enum tb_type type,
                                 struct tb_series **series, struct tb_error *error);
 void tb_series_destroy(struct tb_series *series);

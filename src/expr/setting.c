@@ -35,7 +35,7 @@ static enum tb_status look_up(const struct tb_setting *setting, const char *name
 
 static enum tb_status refuse(const struct tb_setting *setting, const char *problem, const char *name)
 {
-    tb_error_write(setting->error, "%s %s", problem, tb_quote(name, strlen(name)).text);
+    tb_error_write(setting->error, "%s %s", problem, tb_quote_briefly(name, strlen(name)).text);
     return tb_error_in_expr(setting->error, setting->expr);
 }
 

@@ -19,7 +19,7 @@ const struct tb_use *tb_expr_uses(const struct tb_expr *expr, size_t *count)
     return expr->uses;
 }
 
-struct tb_quoted tb_quote(const char *text, size_t length)
+struct tb_quoted tb_quote_briefly(const char *text, size_t length)
 {
     struct tb_quoted quoted;
     size_t kept = TB_MIN(length, sizeof quoted.text - sizeof "\"...\"");
@@ -31,14 +31,14 @@ struct tb_quoted tb_quote(const char *text, size_t length)
 
 struct tb_quoted tb_expr_quote(const struct tb_expr *expr)
 {
-    return tb_quote(expr->text, strnlen(expr->text, sizeof(struct tb_quoted)));
+    return tb_quote_briefly(expr->text, strnlen(expr->text, sizeof(struct tb_quoted)));
 }
 
 void tb_error_unknown_function(struct tb_error *error, const char *name)
 {
     struct tb_nearest nearest = {.word = name};
     tb_expr_offer_functions(&nearest);
-    struct tb_quoted quoted = tb_quote(name, strlen(name));
+    struct tb_quoted quoted = tb_quote_briefly(name, strlen(name));
     if (nearest.distance <= 2 && nearest.distance < strlen(name))
         tb_error_write(error, "unknown function %s; did you mean \"%s\"?", quoted.text, nearest.best);
     else

@@ -48,7 +48,7 @@ struct tb_quoted {
     char text[256];
 };
 
-struct tb_quoted tb_quote(const char *text, size_t length);
+struct tb_quoted tb_quote_briefly(const char *text, size_t length);
 struct tb_quoted tb_expr_quote(const struct tb_expr *expr);
 
 /* Puts the expression before the message and gives TB_INVALID. */

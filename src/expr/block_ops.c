@@ -1,0 +1,322 @@
+/* Operators on blocks. Each quick path either does all lanes or declines with their values unchanged, and whatever
+ * they all decline goes lane by lane through tb_op_apply, which also words every failure. */
+#include "expr/block.h"
+
+#include "base/memory.h"
+
+/* ---- Lines: the whole block's result from its two ends ---- */
+
+static struct tb_value last_of(const struct tb_block *block)
+{
+    return tb_block_get(block, block->count - 1);
+}
+
+/* For operators that take lines to a line. */
+static bool combine_lines(const struct tb_operator *op, struct tb_block *left, const struct tb_block *right,
+                          int64_t left_step, int64_t right_step)
+{
+    int64_t first;
+    int64_t last;
+    int64_t step;
+    if (op->on_integers(left->value.integer, right->value.integer, &first) ||
+        op->on_integers(last_of(left).integer, last_of(right).integer, &last) ||
+        op->on_integers(left_step, right_step, &step))
+        return false;
+    tb_block_set_ramp(left, left->count, first, step);
+    return true;
+}
+
+/* Where the quotient is the same at both ends it is the same between them, and the remainder is a line. */
+static bool divide_line(enum tb_op op, struct tb_block *left, int64_t divisor)
+{
+    int64_t first;
+    int64_t last;
+    tb_operators[TB_OP_FLOOR_DIVIDE].on_integers(left->value.integer, divisor, &first);
+    tb_operators[TB_OP_FLOOR_DIVIDE].on_integers(last_of(left).integer, divisor, &last);
+    if (first != last)
+        return false;
+    tb_operators[op].on_integers(left->value.integer, divisor, &first);
+    tb_block_set_ramp(left, left->count, first, op == TB_OP_MODULO ? left->step : 0);
+    return true;
+}
+
+static bool is_comparison(enum tb_op op)
+{
+    return tb_operators[op].form == TB_FORM_INFIX && tb_operators[op].true_for;
+}
+
+static bool is_division_by_constant(enum tb_op op, const struct tb_block *right)
+{
+    return (op == TB_OP_FLOOR_DIVIDE || op == TB_OP_MODULO) && right->shape == TB_SHAPE_UNIFORM &&
+           right->value.integer > 0;
+}
+
+static bool apply_to_lines(enum tb_op op, struct tb_block *left, const struct tb_block *right)
+{
+    if (op == TB_OP_ADD || op == TB_OP_SUBTRACT)
+        return combine_lines(&tb_operators[op], left, right, left->step, right->step);
+    if (op == TB_OP_MULTIPLY && right->step == 0)
+        return combine_lines(&tb_operators[op], left, right, left->step, right->value.integer);
+    if (op == TB_OP_MULTIPLY && left->step == 0)
+        return combine_lines(&tb_operators[op], left, right, left->value.integer, right->step);
+    if (is_division_by_constant(op, right))
+        return divide_line(op, left, right->value.integer);
+    if (!is_comparison(op))
+        return false;
+    enum tb_order order = tb_number_compare(left->value, right->value);
+    if (order != tb_number_compare(last_of(left), last_of(right)))
+        return false;
+    tb_block_set_uniform(left, left->count, tb_value_integer((order & tb_operators[op].true_for) != 0));
+    return true;
+}
+
+/* ---- Integers ---- */
+
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 wide_product;
+
+/* Granlund and Montgomery's division by multiplication. For a negative n, floor(n / d) is ~(~n / d), so the numerator
+ * always has 63 bits, and the multiplier then fits in 64. */
+static int64_t quotient_by(int64_t numerator, uint64_t multiplier, int shift)
+{
+    int64_t sign = numerator >> 63;
+    uint64_t high = (uint64_t)((wide_product)(uint64_t)(numerator ^ sign) * multiplier >> 64);
+    return (int64_t)(high >> shift) ^ sign;
+}
+
+static bool divide_by_multiplying(enum tb_op op, union tb_cell *cells, size_t count, uint64_t divisor)
+{
+    const int shift = 63 - __builtin_clzll(divisor);
+    const uint64_t multiplier = (uint64_t)(((wide_product)1 << (64 + shift)) / divisor) + 1;
+    if (op == TB_OP_FLOOR_DIVIDE)
+        TB_EACH_LANE(count, cells[lane].integer = quotient_by(cells[lane].integer, multiplier, shift));
+    else
+        TB_EACH_LANE(count, cells[lane].integer =
+                                (int64_t)((uint64_t)cells[lane].integer -
+                                          (uint64_t)quotient_by(cells[lane].integer, multiplier, shift) * divisor));
+    return true;
+}
+#else
+#define divide_by_multiplying(op, cells, count, divisor) false
+#endif
+
+static bool divide_by_constant(enum tb_op op, struct tb_block *left, int64_t divisor)
+{
+    union tb_cell *cells = left->cells;
+    if (divisor & (divisor - 1))
+        return divide_by_multiplying(op, cells, left->count, (uint64_t)divisor);
+    const int shift = __builtin_ctzll((uint64_t)divisor);
+    if (op == TB_OP_FLOOR_DIVIDE)
+        TB_EACH_LANE(left->count, cells[lane].integer >>= shift);
+    else
+        TB_EACH_LANE(left->count, cells[lane].integer &= divisor - 1);
+    return true;
+}
+
+/* The order's position in enum tb_order. */
+#define ORDER_BIT(a, b) (((a) >= (b)) + ((a) > (b)))
+
+/* For the operators that cannot fail. */
+static bool combine_integers(enum tb_op op, union tb_cell *restrict a, const union tb_cell *restrict b, size_t count)
+{
+    const unsigned true_for = tb_operators[op].true_for;
+    if (op == TB_OP_BIT_AND)
+        TB_EACH_LANE(count, a[lane].integer &= b[lane].integer);
+    else if (op == TB_OP_BIT_OR)
+        TB_EACH_LANE(count, a[lane].integer |= b[lane].integer);
+    else if (op == TB_OP_BIT_XOR)
+        TB_EACH_LANE(count, a[lane].integer ^= b[lane].integer);
+    else if (op == TB_OP_MIN)
+        TB_EACH_LANE(count, a[lane].integer = TB_MIN(a[lane].integer, b[lane].integer));
+    else if (op == TB_OP_MAX)
+        TB_EACH_LANE(count, a[lane].integer = TB_MAX(a[lane].integer, b[lane].integer));
+    else if (true_for)
+        TB_EACH_LANE(count, a[lane].integer = true_for >> ORDER_BIT(a[lane].integer, b[lane].integer) & 1);
+    else
+        return false;
+    return true;
+}
+
+/* Returns how many lanes it did. Inlined, so that each `step` given by name gets a loop of its own. */
+static inline __attribute__((always_inline)) size_t until_overflow(bool (*step)(int64_t, int64_t, int64_t *),
+                                                                   bool wraps, struct tb_block *left,
+                                                                   const struct tb_block *right)
+{
+    const size_t count = left->count;
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < count; lane++) {
+        int64_t wrapped;
+        if (!wraps && step(left->cells[lane].integer, right->cells[lane].integer, &wrapped))
+            return lane;
+        if (wraps)
+            step(left->cells[lane].integer, right->cells[lane].integer, &wrapped);
+        left->cells[lane].integer = wrapped;
+    }
+    return count;
+}
+
+static bool all_at_least(const struct tb_block *block, int64_t least)
+{
+    bool all = true;
+    TB_EACH_LANE(block->count, all &= block->cells[lane].integer >= least);
+    return all;
+}
+
+/* Returns how many lanes it did: the next one overflows, unless it did none. */
+static size_t apply_to_integers(enum tb_op op, bool wraps, struct tb_block *left, struct tb_block *right)
+{
+    tb_block_spread(left);
+    if (is_division_by_constant(op, right) && divide_by_constant(op, left, right->value.integer))
+        return left->count;
+    if (op == TB_OP_SHIFT_RIGHT && right->shape == TB_SHAPE_UNIFORM && (uint64_t)right->value.integer < 63)
+        return divide_by_constant(TB_OP_FLOOR_DIVIDE, left, INT64_C(1) << right->value.integer) ? left->count : 0;
+    tb_block_spread(right);
+    if (combine_integers(op, left->cells, right->cells, left->count))
+        return left->count;
+    if (op == TB_OP_ADD)
+        return until_overflow(tb_integer_add, wraps, left, right);
+    if (op == TB_OP_SUBTRACT)
+        return until_overflow(tb_integer_subtract, wraps, left, right);
+    if (op == TB_OP_MULTIPLY)
+        return until_overflow(tb_integer_multiply, wraps, left, right);
+    bool takes_zero = op == TB_OP_POWER || op == TB_OP_SHIFT_LEFT || op == TB_OP_SHIFT_RIGHT;
+    return all_at_least(right, !takes_zero) ? until_overflow(tb_operators[op].on_integers, wraps, left, right) : 0;
+}
+
+/* ---- Reals ---- */
+
+static void combine_reals(enum tb_op op, union tb_cell *restrict a, const union tb_cell *restrict b, size_t count)
+{
+    double (*const function)(double, double) = tb_operators[op].on_reals;
+    if (op == TB_OP_ADD)
+        TB_EACH_LANE(count, a[lane].real += b[lane].real);
+    else if (op == TB_OP_SUBTRACT)
+        TB_EACH_LANE(count, a[lane].real -= b[lane].real);
+    else if (op == TB_OP_MULTIPLY)
+        TB_EACH_LANE(count, a[lane].real *= b[lane].real);
+    else if (op == TB_OP_DIVIDE)
+        TB_EACH_LANE(count, a[lane].real /= b[lane].real);
+    else
+        for (size_t lane = 0; lane < count; lane++)
+            a[lane].real = function(a[lane].real, b[lane].real);
+}
+
+static void compare_reals(unsigned true_for, union tb_cell *restrict a, const union tb_cell *restrict b, size_t count)
+{
+    TB_EACH_LANE(count, a[lane].integer = true_for >> (ORDER_BIT(a[lane].real, b[lane].real) +
+                                                       3 * isunordered(a[lane].real, b[lane].real)) &
+                                          1);
+}
+
+/* min and max keep each winner's kind. */
+static void choose_extremes(enum tb_op op, struct tb_block *left, struct tb_block *right)
+{
+    tb_block_spread_kinds(left);
+    tb_block_spread_kinds(right);
+    const struct tb_block *const sides[] = {left, right};
+    for (size_t lane = 0; lane < left->count; lane++) {
+        double a = tb_number_real(tb_block_get(left, lane));
+        double b = tb_number_real(tb_block_get(right, lane));
+        const struct tb_block *winner = sides[(op == TB_OP_MIN ? b < a : b > a) | (isnan(b) != 0)];
+        left->kinds[lane] = winner->kinds[lane];
+        left->cells[lane] = winner->cells[lane];
+    }
+    tb_block_settle(left);
+}
+
+static bool apply_to_numbers(enum tb_op op, struct tb_block *left, struct tb_block *right)
+{
+    const struct tb_operator *row = &tb_operators[op];
+    bool real_result = row->on_reals && (!row->on_integers || tb_block_has_reals(left) || tb_block_has_reals(right));
+    if (!real_result && !(row->true_for && tb_block_is_exact_as_reals(left) && tb_block_is_exact_as_reals(right)))
+        return false;
+    if (op == TB_OP_MIN || op == TB_OP_MAX) {
+        choose_extremes(op, left, right);
+        return true;
+    }
+    tb_block_make_real(left);
+    tb_block_make_real(right);
+    if (real_result) {
+        combine_reals(op, left->cells, right->cells, left->count);
+    } else {
+        compare_reals(row->true_for, left->cells, right->cells, left->count);
+        left->shape = TB_SHAPE_INTEGERS;
+    }
+    return true;
+}
+
+/* ---- Anything ---- */
+
+static enum tb_status apply_to_each(enum tb_op op, bool wraps, struct tb_block *left, const struct tb_block *right,
+                                    size_t first, struct tb_error *error)
+{
+    tb_block_spread_kinds(left);
+    for (size_t lane = first; lane < left->count; lane++) {
+        struct tb_value value = tb_block_get(left, lane);
+        enum tb_status status = tb_op_apply(op, wraps, &value, tb_block_get(right, lane), error);
+        if (status != TB_OK)
+            return status;
+        tb_block_put(left, lane, value);
+    }
+    tb_block_settle(left);
+    return TB_OK;
+}
+
+enum tb_status tb_block_apply(enum tb_op op, bool wraps, struct tb_block *left, struct tb_block *right,
+                              struct tb_error *error)
+{
+    if (left->shape == TB_SHAPE_UNIFORM && right->shape == TB_SHAPE_UNIFORM)
+        return tb_op_apply(op, wraps, &left->value, right->value, error);
+    if (tb_block_is_line(left) && tb_block_is_line(right) && apply_to_lines(op, left, right))
+        return TB_OK;
+    size_t done = 0;
+    bool takes_integers = tb_operators[op].on_integers || tb_operators[op].true_for;
+    if (takes_integers && tb_block_has_integers(left) && tb_block_has_integers(right))
+        done = apply_to_integers(op, wraps, left, right);
+    else if (tb_block_has_numbers(left) && tb_block_has_numbers(right) && apply_to_numbers(op, left, right))
+        done = left->count;
+    return done == left->count ? TB_OK : apply_to_each(op, wraps, left, right, done, error);
+}
+
+static bool apply_sign_to_integers(enum tb_op op, struct tb_block *block)
+{
+    union tb_cell *cells = block->cells;
+    tb_block_spread(block);
+    if (!all_at_least(block, -INT64_MAX))
+        return false;
+    if (op == TB_OP_NEGATE)
+        TB_EACH_LANE(block->count, cells[lane].integer = -cells[lane].integer);
+    else
+        TB_EACH_LANE(block->count, cells[lane].integer = TB_MAX(cells[lane].integer, -cells[lane].integer));
+    return true;
+}
+
+/* For the operators that have a function of one real. */
+static bool apply_function(enum tb_op op, struct tb_block *block)
+{
+    const bool rounds = op == TB_OP_FLOOR || op == TB_OP_CEIL || op == TB_OP_ROUND;
+    const bool keeps_integers = rounds || op == TB_OP_NEGATE || op == TB_OP_ABS;
+    if (keeps_integers && tb_block_has_integers(block))
+        return rounds || apply_sign_to_integers(op, block);
+    if (keeps_integers ? !tb_block_has_reals(block) : !tb_block_has_numbers(block))
+        return false;
+    double (*const function)(double) = tb_operators[op].on_real;
+    tb_block_make_real(block);
+    for (size_t lane = 0; lane < block->count; lane++)
+        block->cells[lane].real = function(block->cells[lane].real);
+    return !rounds || tb_block_truncate(block);
+}
+
+enum tb_status tb_block_apply_unary(enum tb_op op, bool wraps, struct tb_block *block, struct tb_error *error)
+{
+    if (block->shape == TB_SHAPE_UNIFORM)
+        return tb_op_apply(op, wraps, &block->value, block->value, error);
+    if (op == TB_OP_NOT && tb_block_has_numbers(block) && tb_block_make_truth(block, error) == TB_OK) {
+        TB_EACH_LANE(block->count, block->cells[lane].integer ^= 1);
+        return TB_OK;
+    }
+    /* Rounding may decline after it has rounded, which rounding again does not mind. */
+    if (tb_operators[op].on_real && apply_function(op, block))
+        return TB_OK;
+    return apply_to_each(op, wraps, block, block, 0, error);
+}
