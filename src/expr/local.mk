@@ -14,3 +14,8 @@ libapp_la_SOURCES += \
 
 unit_tests += tests/unit/expr_test tests/unit/bindings_test tests/unit/series_test
 EXTRA_DIST += tests/unit/expr_fixture.h
+
+libapp_la_SOURCES += src/base/data_file.c src/base/npy.c src/base/npy.h
+unit_tests += tests/unit/data_file_test
+check_PROGRAMS += tests/data_file/convert
+script_tests += tests/data_file/numpy.test
