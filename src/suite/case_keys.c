@@ -12,7 +12,6 @@ static const struct tb_word download_words[] = {
 static const struct tb_word memory_words[] = {{"pinned", true}, {"pageable", false}, {0}};
 
 static const struct tb_form upload_form = {
-    .name = "upload_mode",
     .summary = "first, every or on_demand",
     .read = tb_read_word,
     .scalars = TB_KIND(STRING),
@@ -20,7 +19,6 @@ static const struct tb_form upload_form = {
 };
 
 static const struct tb_form download_form = {
-    .name = "download_mode",
     .summary = "never, every or on_demand",
     .read = tb_read_word,
     .scalars = TB_KIND(STRING),
@@ -28,7 +26,6 @@ static const struct tb_form download_form = {
 };
 
 static const struct tb_form memory_form = {
-    .name = "memory",
     .summary = "pinned or pageable",
     .read = tb_read_word_flag,
     .scalars = TB_KIND(STRING),
@@ -66,16 +63,11 @@ static const struct tb_form array_form = {
     .size_bytes = sizeof(struct tb_array_spec),
 };
 
-static const struct tb_form arrays_form = {
-    .name = "arrays",
-    .summary = "an object of arrays by name",
-    .members = &array_form,
-};
+static const struct tb_form arrays_form = {.summary = "an object of arrays by name", .members = &array_form};
 
 /* ---- Tasks ---- */
 
 static const struct tb_form source_form = {
-    .name = "source",
     .summary = "a kernel file's path",
     .read = tb_read_source,
     .scalars = TB_KIND(STRING),
@@ -83,14 +75,12 @@ static const struct tb_form source_form = {
 };
 
 static const struct tb_form sources_form = {
-    .name = "sources",
     .summary = "a path or a list of paths",
     .scalars = TB_KIND(STRING),
     .items = &source_form,
 };
 
 static const struct tb_form define_form = {
-    .name = "define",
     .summary = "an expression or a type",
     .read = tb_read_named_expr,
     .scalars = TB_EXPR_KINDS,
@@ -98,53 +88,44 @@ static const struct tb_form define_form = {
     .size_bytes = sizeof(struct tb_named_expr),
 };
 
-static const struct tb_form defines_form = {
-    .name = "defines",
-    .summary = "an object of expressions by name",
-    .members = &define_form,
-};
+static const struct tb_form defines_form = {.summary = "an object of expressions by name", .members = &define_form};
 
 static const struct tb_form global_form = {
-    .name = "global",
     .summary = "an expression or a list of up to three",
     .read = tb_read_global,
     .scalars = TB_EXPR_KINDS,
     .items = &tb_size_form,
+    .most = 3,
 };
 
 static const struct tb_form local_form = {
-    .name = "local",
     .summary = "an expression or a list of up to three",
     .read = tb_read_local,
     .scalars = TB_EXPR_KINDS,
     .items = &tb_size_form,
+    .most = 3,
 };
 
 static const struct tb_form arg_form = {
-    .name = "argument",
     .summary = "an array's name, {\"TYPE\": VALUE} or {\"local\": BYTES}",
     .read = tb_read_arg,
     .scalars = TB_KIND(STRING),
     .members = &tb_expr_form,
     .noun = "argument",
     .size_bytes = sizeof(struct tb_arg_spec),
+    .most = 1,
 };
 
-static const struct tb_form args_form = {.name = "arguments", .summary = "a list of arguments", .items = &arg_form};
+static const struct tb_form args_form = {.summary = "a list of arguments", .items = &arg_form};
 
 static const struct tb_form flags_form = {
-    .name = "compiler_flags",
     .summary = "text",
     .read = tb_read_compiler_flags,
     .scalars = TB_KIND(STRING),
     .size_bytes = sizeof(struct tb_compiler_flags),
 };
 
-static const struct tb_form options_form = {
-    .name = "options",
-    .summary = "an object of text by backend",
-    .members = &flags_form,
-};
+static const struct tb_form options_form = {.summary = "an object of text by backend", .members = &flags_form};
 
 #define TASK(member) offsetof(struct tb_task_spec, member)
 
@@ -178,7 +159,7 @@ static const struct tb_form task_form = {
     .size_bytes = sizeof(struct tb_task_spec),
 };
 
-static const struct tb_form tasks_form = {.name = "tasks", .summary = "a list of tasks", .items = &task_form};
+static const struct tb_form tasks_form = {.summary = "a list of tasks", .items = &task_form};
 
 /* ---- The plan ---- */
 
@@ -186,7 +167,6 @@ static const struct tb_bounds positive_whole = {"a whole number, 1 or more", tru
 static const struct tb_bounds in_flight_bounds = {"from 1 to 4", true, 1, 4};
 
 static const struct tb_form batch_form = {
-    .name = "batch",
     .summary = "an expression or \"auto\"",
     .read = tb_read_batch,
     .scalars = TB_EXPR_KINDS,
@@ -194,7 +174,6 @@ static const struct tb_form batch_form = {
 };
 
 static const struct tb_form in_flight_form = {
-    .name = "in_flight",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -231,7 +210,6 @@ static const struct tb_bounds timeout_bounds = {"1 ns or more", false, 1, INFINI
 static const struct tb_word cache_words[] = {{"warm", false}, {"cold", true}, {0}};
 
 static const struct tb_form samples_form = {
-    .name = "samples",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -240,7 +218,6 @@ static const struct tb_form samples_form = {
 };
 
 static const struct tb_form time_form = {
-    .name = "time",
     .summary = "a time with a unit",
     .read = tb_read_time,
     .scalars = TB_KIND(STRING),
@@ -249,7 +226,6 @@ static const struct tb_form time_form = {
 };
 
 static const struct tb_form timeout_form = {
-    .name = "timeout",
     .summary = "a time with a unit",
     .read = tb_read_time,
     .scalars = TB_KIND(STRING),
@@ -258,7 +234,6 @@ static const struct tb_form timeout_form = {
 };
 
 static const struct tb_form precision_form = {
-    .name = "precision",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -267,7 +242,6 @@ static const struct tb_form precision_form = {
 };
 
 static const struct tb_form cache_form = {
-    .name = "cache",
     .summary = "warm or cold",
     .read = tb_read_word_flag,
     .scalars = TB_KIND(STRING),
@@ -301,14 +275,12 @@ static const struct tb_bounds thread_bounds = {"from 1 to the limit of 256", tru
 static const struct tb_word metric_words[] = {{"wall", TB_METRIC_WALL}, {"kernel", TB_METRIC_KERNEL}, {0}};
 
 static const struct tb_form tags_form = {
-    .name = "tags",
     .summary = "a word or a list of words",
     .scalars = TB_KIND(STRING),
     .items = &tb_name_form,
 };
 
 static const struct tb_form let_form = {
-    .name = "let",
     .summary = "an expression",
     .read = tb_read_named_expr,
     .scalars = TB_EXPR_KINDS,
@@ -316,14 +288,9 @@ static const struct tb_form let_form = {
     .size_bytes = sizeof(struct tb_named_expr),
 };
 
-static const struct tb_form lets_form = {
-    .name = "lets",
-    .summary = "an object of expressions by name",
-    .members = &let_form,
-};
+static const struct tb_form lets_form = {.summary = "an object of expressions by name", .members = &let_form};
 
 static const struct tb_form threads_form = {
-    .name = "threads",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -332,7 +299,6 @@ static const struct tb_form threads_form = {
 };
 
 static const struct tb_form metric_form = {
-    .name = "metric",
     .summary = "wall or kernel",
     .read = tb_read_word,
     .scalars = TB_KIND(STRING),
@@ -340,7 +306,6 @@ static const struct tb_form metric_form = {
 };
 
 static const struct tb_form gate_form = {
-    .name = "gate",
     .summary = "an expression",
     .read = tb_read_gate,
     .scalars = TB_KIND(STRING),
@@ -349,7 +314,6 @@ static const struct tb_form gate_form = {
 };
 
 static const struct tb_form gates_form = {
-    .name = "gates",
     .summary = "a list of expressions",
     .scalars = TB_KIND(STRING),
     .items = &gate_form,
@@ -421,14 +385,9 @@ const struct tb_form tb_variant_form = {
     .noun = "variant",
 };
 
-static const struct tb_form variants_form = {
-    .name = "variants",
-    .summary = "an object of patches by name",
-    .members = &tb_variant_form,
-};
+static const struct tb_form variants_form = {.summary = "an object of patches by name", .members = &tb_variant_form};
 
 static const struct tb_form param_value_form = {
-    .name = "parameter_value",
     .summary = "an expression or a type",
     .read = tb_read_param_value,
     .scalars = TB_EXPR_KINDS,
@@ -436,7 +395,6 @@ static const struct tb_form param_value_form = {
 };
 
 static const struct tb_form param_form = {
-    .name = "parameter",
     .summary = "a value or a list of values",
     .read = tb_read_param,
     .scalars = TB_EXPR_KINDS,
@@ -446,7 +404,6 @@ static const struct tb_form param_form = {
 };
 
 static const struct tb_form sweep_form = {
-    .name = "sweep",
     .summary = "an object of values by name",
     .read = tb_read_sweep,
     .members = &param_form,
@@ -454,7 +411,6 @@ static const struct tb_form sweep_form = {
 };
 
 static const struct tb_form params_form = {
-    .name = "params",
     .summary = "an object of values by name, or a list of such objects",
     .read = tb_read_params,
     .members = &param_form,
@@ -482,13 +438,15 @@ const struct tb_form tb_case_form = {
 
 /* ---- The file ---- */
 
+static const struct tb_bounds version_bounds = {"1", true, 1, TB_SUITE_VERSION};
+
 static const struct tb_form version_form = {
-    .name = "version",
     .summary = "a version number",
     .scalars = TB_KIND(INTEGER) | TB_KIND(REAL) | TB_KIND(STRING),
+    .bounds = &version_bounds,
 };
 
-static const struct tb_form cases_form = {.name = "cases", .summary = "a list of cases", .items = &tb_case_form};
+static const struct tb_form cases_form = {.summary = "a list of cases", .items = &tb_case_form};
 
 static const struct tb_key suite_keys[] = {
     {"tbench", &version_form, .help = "The version of the format that the file needs. Default: 1."},

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Evaluation recurses along a chain, so its length must be bounded. */
-enum { MAX_CHAIN = 256 };
-
 static size_t item_count(const struct tb_json_value *json)
 {
     return json ? json->count : 0;
@@ -47,18 +44,6 @@ static enum tb_status declare_member(struct tb_reader *reader, const struct tb_j
     return *symbol ? TB_OK : tb_error_no_memory(reader->error);
 }
 
-/* The values have been read, so they are all among the parsed expressions. */
-static bool lacks_time_unit(const struct tb_reader *reader, const struct tb_json_value *values)
-{
-    if (values->kind != TB_JSON_LIST)
-        return !tb_expr_has_time_unit(tb_name_map_find(&reader->exprs, values->text));
-    for (size_t i = 0; i < values->count; i++) {
-        if (lacks_time_unit(reader, &values->items[i]))
-            return true;
-    }
-    return false;
-}
-
 static enum tb_status declare_params(struct tb_reader *reader, const struct tb_json_value *params)
 {
     for (size_t i = 0; i < item_count(params); i++) {
@@ -69,10 +54,8 @@ static enum tb_status declare_params(struct tb_reader *reader, const struct tb_j
         enum tb_status status = item->key ? declare_member(reader, item, &symbol) : declare_params(reader, item);
         if (status != TB_OK)
             return status;
-        if (symbol) {
+        if (symbol)
             symbol->sweep_count++;
-            symbol->untimed_param = symbol->untimed_param || lacks_time_unit(reader, item);
-        }
     }
     return TB_OK;
 }
@@ -121,6 +104,25 @@ static enum tb_status declare_loops(struct tb_reader *reader, const struct tb_js
     return status;
 }
 
+/* Goes through `params`, or the part of it that belongs to `param`, once all names are known. */
+static enum tb_status note_units(struct tb_reader *reader, const struct tb_json_value *json, struct tb_symbol *param)
+{
+    enum tb_status status = tb_reader_count_values(reader, 1, json->place);
+    if (json->kind == TB_JSON_LIST || json->kind == TB_JSON_OBJECT) {
+        for (const struct tb_json_value *item = json->items; item < json->items + json->count && status == TB_OK;
+             item++)
+            status = note_units(reader, item, item->key ? tb_name_map_find(&reader->names, item->key) : param);
+        return status;
+    }
+    if (status != TB_OK || json->kind == TB_JSON_NULL || !param)
+        return status;
+    /* The values have been read, so they are among the parsed expressions. */
+    const struct tb_expr *expr = tb_name_map_find(&reader->exprs, json->text);
+    param->untimed_param = param->untimed_param || !tb_expr_has_time_unit(expr);
+    status = tb_names_check_units(reader, expr, json->place);
+    return status == TB_OK ? TB_OK : tb_error_within(reader->error, status, "params");
+}
+
 /* ---- Following dependencies ---- */
 
 static void add_traits(struct tb_traits *traits, struct tb_traits more)
@@ -164,11 +166,11 @@ bool tb_names_constant(const struct tb_reader *reader, const struct tb_expr *exp
 static enum tb_status refuse_circle(struct tb_reader *reader, const struct tb_definition *start)
 {
     struct tb_text text = {0};
-    const struct tb_definition *link = start;
+    const struct tb_definition *member = start;
     do {
-        tb_text_printf(&text, "%s -> ", link->name);
-        link = link->awaited;
-    } while (link != start);
+        tb_text_printf(&text, "%s -> ", member->name);
+        member = member->pending->to;
+    } while (member != start);
     char *circle = tb_text_take(&text);
     if (!circle)
         return tb_error_no_memory(reader->error);
@@ -178,69 +180,75 @@ static enum tb_status refuse_circle(struct tb_reader *reader, const struct tb_de
     return status;
 }
 
-static enum tb_status resolve(struct tb_reader *reader, struct tb_definition *definition, int chain);
-
-static enum tb_status await(struct tb_reader *reader, struct tb_definition *definition, struct tb_definition *other,
-                            int chain)
+static enum tb_status add_link(struct tb_reader *reader, struct tb_definition *from, struct tb_definition *to)
 {
-    definition->awaited = other;
-    enum tb_status status = resolve(reader, other, chain + 1);
-    definition->depth = TB_MAX(definition->depth, other->depth);
-    return status;
+    if (!to->json || to->state == TB_RESOLVED)
+        return TB_OK;
+    struct tb_link *link = tb_arena_alloc(&reader->scratch, 1, sizeof *link);
+    if (!link)
+        return tb_error_no_memory(reader->error);
+    *link = (struct tb_link){from->pending, to};
+    from->pending = link;
+    return TB_OK;
 }
 
-static enum tb_status follow_use(struct tb_reader *reader, struct tb_definition *definition, const struct tb_use *use,
-                                 int chain)
+static enum tb_status link_use(struct tb_reader *reader, struct tb_definition *definition, const struct tb_use *use)
 {
     struct tb_symbol *symbol = symbol_used(reader, use);
     if (symbol)
-        return await(reader, definition, &symbol->let, chain);
+        return add_link(reader, definition, &symbol->let);
     struct tb_array_symbol *array =
         tb_use_need(use) == TB_NEED_ARRAYS ? tb_name_map_find(&reader->arrays, use->name) : NULL;
-    enum tb_status status = array ? await(reader, definition, &array->length, chain) : TB_OK;
+    enum tb_status status = array ? add_link(reader, definition, &array->length) : TB_OK;
     if (array && status == TB_OK && use->kind == TB_USE_INITIAL)
-        status = await(reader, definition, &array->init, chain);
+        status = add_link(reader, definition, &array->init);
     return status;
 }
 
-static enum tb_status follow(struct tb_reader *reader, struct tb_definition *definition,
-                             const struct tb_json_value *json, int chain)
+static enum tb_status link_uses(struct tb_reader *reader, struct tb_definition *definition,
+                                const struct tb_json_value *json)
 {
     enum tb_status status = TB_OK;
     for (size_t i = 0; json->kind == TB_JSON_LIST && i < json->count && status == TB_OK; i++)
-        status = follow(reader, definition, &json->items[i], chain);
+        status = link_uses(reader, definition, &json->items[i]);
     if (json->kind != TB_JSON_STRING)
         return status;
-    const struct tb_expr *expr;
-    status = tb_reader_parse(reader, json->text, json->place, &expr);
+    status = tb_reader_parse(reader, json->text, json->place, &definition->expr);
     /* A syntax error is reported when the key is read, with its context. */
-    if (status != TB_OK)
+    if (status != TB_OK) {
+        definition->expr = NULL;
         return status == TB_INVALID ? TB_OK : status;
+    }
     size_t count;
-    const struct tb_use *uses = tb_expr_uses(expr, &count);
+    const struct tb_use *uses = tb_expr_uses(definition->expr, &count);
     for (size_t i = 0; i < count && status == TB_OK; i++)
-        status = follow_use(reader, definition, &uses[i], chain);
-    add_traits(&definition->traits, tb_names_traits(reader, expr));
+        status = link_use(reader, definition, &uses[i]);
     return status;
 }
 
-/* `chain` counts the definitions that are waiting for this one. */
-static enum tb_status resolve(struct tb_reader *reader, struct tb_definition *definition, int chain)
+/* Depth first, without recursion: a chain of names can be as long as the file. */
+static enum tb_status resolve(struct tb_reader *reader, struct tb_definition *start)
 {
-    if (!definition->json)
-        return TB_OK;
-    if (definition->state == TB_OPEN)
-        return refuse_circle(reader, definition);
-    if (chain + TB_MAX(definition->depth, 1) > MAX_CHAIN)
-        return tb_reader_refuse(reader, definition->json->place,
-                                "%s \"%s\" is in a chain of definitions longer than the limit of %d", definition->noun,
-                                definition->name, MAX_CHAIN);
-    if (definition->state == TB_RESOLVED)
-        return TB_OK;
-    definition->state = TB_OPEN;
-    enum tb_status status = follow(reader, definition, definition->json, chain);
-    definition->state = TB_RESOLVED;
-    definition->depth++;
+    enum tb_status status = TB_OK;
+    struct tb_definition *current = start->json && start->state == TB_UNSEEN ? start : NULL;
+    while (current && status == TB_OK) {
+        if (current->state == TB_UNSEEN) {
+            current->state = TB_OPEN;
+            status = link_uses(reader, current, current->json);
+        } else if (!current->pending) {
+            current->state = TB_RESOLVED;
+            if (current->expr)
+                current->traits = tb_names_traits(reader, current->expr);
+            current = current->waiter;
+        } else if (current->pending->to->state == TB_OPEN) {
+            status = refuse_circle(reader, current->pending->to);
+        } else if (current->pending->to->state == TB_UNSEEN) {
+            current->pending->to->waiter = current;
+            current = current->pending->to;
+        } else {
+            current->pending = current->pending->next;
+        }
+    }
     return status;
 }
 
@@ -249,13 +257,13 @@ static enum tb_status resolve_all(struct tb_reader *reader, const struct tb_json
     enum tb_status status = TB_OK;
     for (size_t i = 0; i < item_count(lets) && status == TB_OK; i++) {
         struct tb_symbol *symbol = tb_name_map_find(&reader->names, lets->items[i].key);
-        status = resolve(reader, &symbol->let, 0);
+        status = resolve(reader, &symbol->let);
     }
     for (size_t i = 0; i < item_count(reader->array_list) && status == TB_OK; i++) {
         struct tb_array_symbol *array = tb_name_map_find(&reader->arrays, reader->array_list->items[i].key);
-        status = resolve(reader, &array->length, 0);
+        status = resolve(reader, &array->length);
         if (status == TB_OK)
-            status = resolve(reader, &array->init, 0);
+            status = resolve(reader, &array->init);
     }
     return status;
 }
@@ -272,6 +280,8 @@ enum tb_status tb_names_declare(struct tb_reader *reader, const struct tb_json_v
         if (key->form->items == &tb_step_form)
             status = declare_loops(reader, tb_json_member(variant, key->name));
     }
+    if (status == TB_OK && reader->params)
+        status = note_units(reader, reader->params, NULL);
     return status == TB_OK ? resolve_all(reader, lets) : status;
 }
 

@@ -52,7 +52,7 @@ struct tb_bounds {
 
 /* What a value may be. One form can take several kinds of JSON: a scalar, a list and an object. */
 struct tb_form {
-    const char *name;       /* In the schema and the reference. */
+    const char *name;       /* In the schema and the reference. Only a form with keys or choices has one. */
     const char *summary;    /* Completes "expected ...". */
     tb_read_function *read; /* NULL if the value is not kept, or is read with what encloses it. */
 
@@ -69,6 +69,7 @@ struct tb_form {
     size_t choice_count;
     const struct tb_form *members; /* An object whose keys are the user's names. */
     const struct tb_form *items;   /* A list. If `scalars` allows it, a scalar is a list of one. */
+    size_t most;                   /* If not 0, there are from 1 to this many items or members. */
 
     const char *noun;  /* What messages call this when it is an item or a member. */
     size_t size_bytes; /* Of its target, likewise. */
@@ -89,8 +90,17 @@ const struct tb_key *tb_form_key(const struct tb_form *form, const char *name);
 enum tb_status tb_form_check_value(const struct tb_form *form, const struct tb_expr *expr, const struct tb_scope *scope,
                                    struct tb_error *error);
 
-/* Append the JSON Schema, and the Markdown table of the object form with this name. False if there is no such form. */
-enum tb_status tb_format_schema(struct tb_text *out, struct tb_error *error);
-bool tb_format_table(const char *name, struct tb_text *out);
+/* Every form that has a name, from the file's downwards. */
+struct tb_form_list {
+    const struct tb_form *items[64];
+    size_t count;
+};
+
+void tb_form_list_all(struct tb_form_list *list);
+
+/* Appends the JSON Schema. */
+void tb_schema_write(struct tb_text *out);
+/* Appends a Markdown table of the keys of the form with this name. False if there is none. */
+bool tb_reference_write_table(const char *name, struct tb_text *out);
 
 #endif

@@ -4,10 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-const struct tb_form tb_text_form = {.name = "text", .summary = "text", .scalars = TB_KIND(STRING)};
+const struct tb_form tb_text_form = {.summary = "text", .scalars = TB_KIND(STRING)};
 
 const struct tb_form tb_name_form = {
-    .name = "name",
     .summary = "text",
     .read = tb_read_name,
     .scalars = TB_KIND(STRING),
@@ -15,7 +14,6 @@ const struct tb_form tb_name_form = {
 };
 
 const struct tb_form tb_lines_form = {
-    .name = "lines",
     .summary = "text or a list of lines",
     .read = tb_read_lines,
     .scalars = TB_KIND(STRING),
@@ -25,7 +23,6 @@ const struct tb_form tb_lines_form = {
 const struct tb_word tb_flag_words[] = {{"true", true}, {"false", false}, {0}};
 
 const struct tb_form tb_flag_form = {
-    .name = "flag",
     .summary = "true or false",
     .read = tb_read_word_flag,
     .scalars = TB_FLAG_KINDS,
@@ -33,7 +30,6 @@ const struct tb_form tb_flag_form = {
 };
 
 const struct tb_form tb_expr_form = {
-    .name = "expression",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -41,7 +37,6 @@ const struct tb_form tb_expr_form = {
 };
 
 const struct tb_form tb_size_form = {
-    .name = "size",
     .summary = "an expression",
     .read = tb_read_expr,
     .scalars = TB_EXPR_KINDS,
@@ -50,7 +45,6 @@ const struct tb_form tb_size_form = {
 };
 
 const struct tb_form tb_type_form = {
-    .name = "type",
     .summary = "a type",
     .read = tb_read_expr,
     .scalars = TB_KIND(STRING),
@@ -59,7 +53,6 @@ const struct tb_form tb_type_form = {
 };
 
 static const struct tb_form data_path_form = {
-    .name = "data_path",
     .summary = "a file's path",
     .read = tb_read_data_path,
     .scalars = TB_KIND(STRING),
@@ -89,6 +82,31 @@ const struct tb_key *tb_form_key(const struct tb_form *form, const char *name)
         }
     }
     return NULL;
+}
+
+static void add_forms(struct tb_form_list *list, const struct tb_form *form)
+{
+    if (!form || list->count == TB_COUNT(list->items))
+        return;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i] == form)
+            return;
+    }
+    if (form->name)
+        list->items[list->count++] = form;
+    for (const struct tb_key *key = form->keys; key && key->name; key++)
+        add_forms(list, key->form);
+    for (size_t i = 0; i < form->choice_count; i++)
+        add_forms(list, &form->choices[i]);
+    add_forms(list, form->base);
+    add_forms(list, form->members);
+    add_forms(list, form->items);
+}
+
+void tb_form_list_all(struct tb_form_list *list)
+{
+    list->count = 0;
+    add_forms(list, &tb_suite_form);
 }
 
 static bool is_within(const struct tb_bounds *bounds, struct tb_value value)

@@ -2,6 +2,7 @@
 
 #include "base/device_fields.h"
 #include "base/type.h"
+#include "expr/syntax.h"
 
 #include <string.h>
 
@@ -124,6 +125,8 @@ static enum tb_status unknown_name(struct tb_reader *reader, const struct tb_use
         tb_expr_offer_functions(&nearest);
     else if (reader->allows & TB_NEED_THREAD)
         tb_nearest_offer(&nearest, "thread");
+    if (use->kind != TB_USE_CAST && (reader->allows & TB_NEED_INDEX))
+        tb_nearest_offer(&nearest, "i");
     if (nearest.distance > FARTHEST_GUESS)
         nearest.best = NULL;
     const char *what = is_type ? "type" : "name";
@@ -236,15 +239,26 @@ static enum tb_status check_use(struct tb_reader *reader, const struct tb_use *u
     case TB_USE_CAST:
         return check_name(reader, use, is_type);
     case TB_USE_SPACED_UNIT:
-        if (tb_name_map_find(&reader->names, use->name) || tb_name_map_find(&reader->arrays, use->name))
-            return refuse(reader, "\"%s\" is both a unit and a name here; drop the space for the unit, or write *",
-                          use->name);
         return TB_OK;
     case TB_USE_RANDOM:
         return check_needs(reader, use, TB_NEED_RANDOM);
     default:
         return check_array(reader, use);
     }
+}
+
+enum tb_status tb_names_check_units(struct tb_reader *reader, const struct tb_expr *expr, struct tb_place place)
+{
+    size_t count;
+    const struct tb_use *uses = tb_expr_uses(expr, &count);
+    for (const struct tb_use *use = uses; count > 0; use++, count--) {
+        if (use->kind == TB_USE_SPACED_UNIT &&
+            (tb_name_map_find(&reader->names, use->name) || tb_name_map_find(&reader->arrays, use->name)))
+            return tb_reader_refuse(
+                reader, place, "in %s: \"%s\" is both a unit and a name here; drop the space for the unit, or write *",
+                tb_expr_quote(expr).text, use->name);
+    }
+    return TB_OK;
 }
 
 enum tb_status tb_names_check(struct tb_reader *reader, const struct tb_expr *expr, bool is_type, struct tb_place place)
@@ -257,7 +271,7 @@ enum tb_status tb_names_check(struct tb_reader *reader, const struct tb_expr *ex
         if (status == TB_OK)
             continue;
         bool alone = uses[i].name && strcmp(uses[i].name, tb_expr_text(expr)) == 0;
-        return alone ? status : tb_error_within(reader->error, status, "in \"%s\"", tb_expr_text(expr));
+        return alone ? status : tb_error_within(reader->error, status, "in %s", tb_expr_quote(expr).text);
     }
-    return TB_OK;
+    return tb_names_check_units(reader, expr, place);
 }

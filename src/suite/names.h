@@ -17,10 +17,16 @@ struct tb_definition {
     const char *noun;
     const char *name;
     const struct tb_json_value *json; /* NULL if there is none. */
+    const struct tb_expr *expr;       /* These two matter only for a `let`. */
     struct tb_traits traits;
     enum { TB_UNSEEN, TB_OPEN, TB_RESOLVED } state;
-    struct tb_definition *awaited; /* While it is open: the one that it is waiting for. */
-    int depth;                     /* Of the longest chain of definitions that starts here. */
+    struct tb_link *pending;      /* While it is open: what it still waits for, */
+    struct tb_definition *waiter; /* and what waits for it. */
+};
+
+struct tb_link {
+    struct tb_link *next;
+    struct tb_definition *to;
 };
 
 /* One name can be all three. */
@@ -56,6 +62,8 @@ unsigned tb_use_need(const struct tb_use *use);
 /* Refuses a name that is unknown, or that needs more than the key being read allows. */
 enum tb_status tb_names_check(struct tb_reader *reader, const struct tb_expr *expr, bool is_type,
                               struct tb_place place);
+/* The part of that which refuses `2 k` where k is a name too. */
+enum tb_status tb_names_check_units(struct tb_reader *reader, const struct tb_expr *expr, struct tb_place place);
 enum tb_status tb_names_find_array(struct tb_reader *reader, const char *name, struct tb_place place,
                                    const struct tb_array_symbol **array);
 

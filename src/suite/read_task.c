@@ -19,8 +19,6 @@ static enum tb_status read_sizes(struct tb_reader *reader, const struct tb_form 
                                  const struct tb_expr **sizes, int *dimensions)
 {
     bool listed = json->kind == TB_JSON_LIST;
-    if (listed && (json->count < 1 || json->count > 3))
-        return tb_reader_refuse(reader, json->place, "expected 1 to 3 dimensions, not %zu", json->count);
     *dimensions = listed ? (int)json->count : 1;
     enum tb_status status = TB_OK;
     for (int i = 0; i < *dimensions && status == TB_OK; i++)
@@ -63,9 +61,9 @@ enum tb_status tb_read_arg(struct tb_reader *reader, const struct tb_form *form,
                                     json->text);
         return tb_read_array_name(reader, form, json, &arg->array);
     }
-    if (json->count != 1 || json->items->kind == TB_JSON_NULL)
-        return tb_reader_refuse(reader, json->place, "expected %s, with one key and a value", form->summary);
     const struct tb_json_value *value = json->items;
+    if (value->kind == TB_JSON_NULL)
+        return tb_reader_refuse(reader, value->place, "expected an expression, not null");
     if (tb_equal_ignoring_case(value->key, "local")) {
         arg->kind = TB_ARG_LOCAL;
         return tb_read_value(reader, &tb_size_form, value, &arg->value);
@@ -80,8 +78,13 @@ enum tb_status tb_read_compiler_flags(struct tb_reader *reader, const struct tb_
                                       const struct tb_json_value *json, void *target)
 {
     struct tb_compiler_flags *flags = target;
-    *flags = (struct tb_compiler_flags){json->key, json->text};
-    return tb_reader_check_name(reader, json->key, json->key_place);
+    *flags = (struct tb_compiler_flags){tb_backend_name_of(json->key), json->text};
+    if (flags->backend)
+        return TB_OK;
+    struct tb_nearest nearest = {.word = json->key};
+    for (size_t i = 0; tb_backend_name_at(i); i++)
+        tb_nearest_offer(&nearest, tb_backend_name_at(i));
+    return tb_reader_unknown(reader, json->key_place, "backend", &nearest);
 }
 
 static enum tb_status check_options(struct tb_reader *reader, const struct tb_task_spec *task,
@@ -121,7 +124,12 @@ static enum tb_status inherit(struct tb_reader *reader, struct tb_task_spec *tas
         task->source_count = from_case->source_count;
         task->code = from_case->code;
     }
-    return tb_reader_check_name(reader, task->name, json->place);
+    if (task->sources || task->code || tb_name_map_find(&reader->builtins, task->kernel))
+        return TB_OK;
+    if (tb_source_builtin(task->kernel))
+        return tb_name_map_put(&reader->builtins, task->kernel, task->kernel, reader->error);
+    return tb_reader_refuse(reader, tb_json_member(json, "kernel")->place,
+                            "there is no built-in kernel \"%s\"; give its \"source\" or \"code\"", task->kernel);
 }
 
 static enum tb_status join_graph(struct tb_reader *reader, struct tb_task_spec *task, const struct tb_json_value *json)

@@ -9,7 +9,7 @@
 /* Defaults and variants multiply what a file says. No file within the size limit has this many values without them. */
 enum { MAX_VALUES = 10000000, BYTES_AS_ONE_VALUE = 16 };
 
-static enum tb_status count_values(struct tb_reader *reader, size_t count, struct tb_place place)
+enum tb_status tb_reader_count_values(struct tb_reader *reader, size_t count, struct tb_place place)
 {
     reader->value_count += count;
     if (reader->value_count <= MAX_VALUES)
@@ -21,7 +21,7 @@ static enum tb_status count_values(struct tb_reader *reader, size_t count, struc
 enum tb_status tb_read_value(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
                              void *target)
 {
-    enum tb_status status = count_values(reader, 1, json->place);
+    enum tb_status status = tb_reader_count_values(reader, 1, json->place);
     return status == TB_OK && form->read ? form->read(reader, form, json, target) : status;
 }
 
@@ -104,7 +104,8 @@ enum tb_status tb_read_lines(struct tb_reader *reader, const struct tb_form *for
     size_t length = text.length;
     *joined = text.failed ? NULL : tb_arena_copy(&reader->suite->arena, text.data, length);
     tb_text_release(&text);
-    return *joined ? count_values(reader, length / BYTES_AS_ONE_VALUE, json->place) : tb_error_no_memory(reader->error);
+    return *joined ? tb_reader_count_values(reader, length / BYTES_AS_ONE_VALUE, json->place)
+                   : tb_error_no_memory(reader->error);
 }
 
 enum tb_status tb_read_word(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
@@ -177,7 +178,7 @@ enum tb_status tb_read_time(struct tb_reader *reader, const struct tb_form *form
     enum tb_status status = tb_read_expr(reader, form, json, target);
     if (status != TB_OK || tb_names_traits(reader, *(const struct tb_expr **)target).timed)
         return status;
-    return tb_reader_refuse(reader, json->place, "the time \"%s\" needs a unit: ns, us, ms or s", json->text);
+    return tb_reader_refuse(reader, json->place, "the time \"%s\" needs a unit: ns, us, ms, s or min", json->text);
 }
 
 enum tb_status tb_read_named_expr(struct tb_reader *reader, const struct tb_form *form,

@@ -66,6 +66,8 @@ enum tb_status tb_spelling_check(struct tb_reader *reader, const struct tb_form 
 
 /* ---- read_value.c ---- */
 
+/* Refuses a suite that defaults and variants have made too large to read. */
+enum tb_status tb_reader_count_values(struct tb_reader *reader, size_t count, struct tb_place place);
 enum tb_status tb_read_value(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
                              void *target);
 enum tb_status tb_read_key(struct tb_reader *reader, const struct tb_key *key, const struct tb_json_value *object,

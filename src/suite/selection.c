@@ -254,7 +254,7 @@ static enum tb_status count_sweep(struct selector *selector, double point_count)
     double certain_count = 0;
     for (size_t i = 0; i < test_case->variant_count; i++) {
         enum tb_verdict verdict = selector->lanes[i].verdict;
-        selector->candidate_count += verdict == TB_TAKE_NONE ? 0 : point_count;
+        selector->candidate_count += point_count;
         certain_count += verdict == TB_TAKE_ALL && !test_case->variants[i].exclude ? point_count : 0;
     }
     if (certain_count > TB_MAX_RESULTS)

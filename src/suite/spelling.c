@@ -86,14 +86,16 @@ static enum tb_status check_each(struct tb_reader *reader, const struct tb_form 
 
 enum tb_status tb_spelling_check(struct tb_reader *reader, const struct tb_form *form, struct tb_json_value *json)
 {
+    bool has_parts = (json->kind == TB_JSON_OBJECT && form->members) || (json->kind == TB_JSON_LIST && form->items);
+    if (has_parts && form->most && (json->count == 0 || json->count > form->most))
+        return tb_reader_refuse(reader, json->place, "expected %s, not %s of %zu", form->summary,
+                                tb_json_kind_name(json->kind), json->count);
     if (json->kind == TB_JSON_OBJECT && form->keys)
         return check_keys(reader, form, json);
     if (json->kind == TB_JSON_OBJECT && form->choices)
         return check_choice(reader, form, json);
-    if (json->kind == TB_JSON_OBJECT && form->members)
-        return check_each(reader, form->members, json);
-    if (json->kind == TB_JSON_LIST && form->items)
-        return check_each(reader, form->items, json);
+    if (has_parts)
+        return check_each(reader, json->kind == TB_JSON_LIST ? form->items : form->members, json);
     if (form->scalars & (1U << json->kind))
         return TB_OK;
     return tb_reader_refuse(reader, json->place, "expected %s, not %s", form->summary, tb_json_kind_name(json->kind));

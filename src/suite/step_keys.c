@@ -4,7 +4,6 @@
 static const struct tb_word reason_words[] = {{"range", TB_RANGE}, {"memory_limit", TB_MEMORY_LIMIT}, {0}};
 
 static const struct tb_form reason_form = {
-    .name = "reason",
     .summary = "range or memory_limit",
     .read = tb_read_word,
     .scalars = TB_KIND(STRING),
@@ -12,50 +11,35 @@ static const struct tb_form reason_form = {
 };
 
 static const struct tb_form array_form = {
-    .name = "array_name",
     .summary = "an array's name",
     .read = tb_read_array_name,
     .scalars = TB_KIND(STRING),
 };
 
 static const struct tb_form graph_form = {
-    .name = "graph_name",
     .summary = "a graph's name",
     .read = tb_read_graph_name,
     .scalars = TB_KIND(STRING),
 };
 
 static const struct tb_form free_form = {
-    .name = "true",
     .summary = "true",
     .read = tb_read_free,
     .scalars = TB_FLAG_KINDS,
     .words = tb_flag_words,
 };
 
-static const struct tb_form variable_form = {
-    .name = "variable",
-    .summary = "a name",
-    .read = tb_read_variable,
-    .scalars = TB_KIND(STRING),
-};
+static const struct tb_form variable_form = {.summary = "a name", .read = tb_read_variable, .scalars = TB_KIND(STRING)};
 
 static const struct tb_form while_form = {
-    .name = "while",
     .summary = "an expression",
     .read = tb_read_in_loop,
     .scalars = TB_EXPR_KINDS,
 };
 
-static const struct tb_form body_form = {
-    .name = "do",
-    .summary = "a list of steps",
-    .read = tb_read_in_loop,
-    .items = &tb_step_form,
-};
+static const struct tb_form body_form = {.summary = "a list of steps", .read = tb_read_in_loop, .items = &tb_step_form};
 
 static const struct tb_form path_form = {
-    .name = "save_path",
     .summary = "a file's path",
     .read = tb_read_save_path,
     .scalars = TB_KIND(STRING),
@@ -211,7 +195,7 @@ const struct tb_form tb_step_form = {
     .size_bytes = sizeof(struct tb_step),
 };
 
-const struct tb_form tb_steps_form = {.name = "steps", .summary = "a list of steps", .items = &tb_step_form};
+const struct tb_form tb_steps_form = {.summary = "a list of steps", .items = &tb_step_form};
 
 const char *tb_step_name(enum tb_step_kind kind)
 {
