@@ -41,7 +41,8 @@ const struct tb_use *tb_expr_uses(const struct tb_expr *expr, size_t *count);
 /* Offers every function's name to a "did you mean". */
 void tb_expr_offer_functions(struct tb_nearest *nearest);
 
-/* The elements behind x[j] or now(x, j). Read by several threads at once. */
+/* The elements behind x[j] or now(x, j). Read by several threads at once. A formula is evaluated for every read, so
+ * one that is costly (see tb_series_grain) and read often is better stored. */
 struct tb_elements {
     enum tb_type type;
     int64_t length;
@@ -82,7 +83,7 @@ enum tb_status tb_expr_truth(const struct tb_expr *expr, const struct tb_scope *
 enum tb_status tb_expr_type(const struct tb_expr *expr, const struct tb_scope *scope, enum tb_type *type,
                             struct tb_error *error);
 
-/* Casts a number and writes it as one element. NaN to an integer is an error. */
+/* Casts a number and writes it as one element. NaN or an infinity to an integer is an error. */
 enum tb_status tb_element_store(enum tb_type type, struct tb_value value, void *element, struct tb_error *error);
 /* A u64 of 2^63 or more reads as negative. */
 struct tb_value tb_element_load(enum tb_type type, const void *element);

@@ -4,7 +4,6 @@
 #include "expr/lexer.h"
 #include "expr/syntax.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -331,24 +330,14 @@ void tb_expr_offer_functions(struct tb_nearest *nearest)
 
 /* ---- The grammar, from the tightest binding to the loosest ---- */
 
-static bool find_own_word(const char *name, struct tb_value *value)
+/* Whether it is the variable of a sum around this point, and how many sums further out than the nearest. */
+static bool find_variable(const struct parser *parser, const char *name, unsigned *distance)
 {
-    static const struct {
-        const char *name;
-        struct tb_value value;
-    } words[] = {
-        {"pi", {TB_VALUE_REAL, .real = M_PI}},       {"inf", {TB_VALUE_REAL, .real = INFINITY}},
-        {"nan", {TB_VALUE_REAL, .real = NAN}},       {"true", {TB_VALUE_INTEGER, .integer = 1}},
-        {"false", {TB_VALUE_INTEGER, .integer = 0}}, {"null", {TB_VALUE_NULL, .integer = 0}},
-    };
-    for (size_t i = 0; i < TB_COUNT(words); i++) {
-        if (tb_equal_ignoring_case(name, words[i].name)) {
-            *value = words[i].value;
+    *distance = 0;
+    for (const struct variable *variable = parser->variables; variable; variable = variable->outer, ++*distance)
+        if (strcmp(variable->name, name) == 0)
             return true;
-        }
-    }
-    *value = (struct tb_value){.kind = TB_VALUE_TYPE};
-    return tb_type_parse(name, &value->type);
+    return false;
 }
 
 static struct tb_node parse_name(struct parser *parser)
@@ -361,12 +350,11 @@ static struct tb_node parse_name(struct parser *parser)
         struct tb_use use = record_use(parser, TB_USE_INITIAL, name);
         return (struct tb_node){.kind = TB_NODE_ELEMENT, .use = use, .operands = parse_until(parser, "]")};
     }
-    unsigned distance = 0;
-    for (const struct variable *variable = parser->variables; variable; variable = variable->outer, distance++)
-        if (strcmp(variable->name, name) == 0)
-            return (struct tb_node){.kind = TB_NODE_VARIABLE, .number = distance};
+    unsigned distance;
+    if (find_variable(parser, name, &distance))
+        return (struct tb_node){.kind = TB_NODE_VARIABLE, .number = distance};
     struct tb_value meaning;
-    bool own = find_own_word(name, &meaning);
+    bool own = tb_own_word_find(name, &meaning);
     struct tb_use use = record_use(parser, own ? TB_USE_OWN_WORD : TB_USE_NAME, name);
     return (struct tb_node){.kind = TB_NODE_NAME, .use = use, .operands = own ? keep(parser, constant(meaning)) : NULL};
 }
@@ -377,7 +365,13 @@ static struct tb_node parse_number(struct parser *parser)
     parser->expr->has_time_unit |= number.is_time;
     if (number.spaced_unit) {
         size_t length = (size_t)(number.start + number.length - number.spaced_unit);
-        record_use(parser, TB_USE_SPACED_UNIT, copy_word(parser, number.spaced_unit, length));
+        const char *unit = record_use(parser, TB_USE_SPACED_UNIT, copy_word(parser, number.spaced_unit, length)).name;
+        unsigned distance;
+        if (find_variable(parser, unit, &distance)) {
+            tb_error_write(parser->error, "\"%s\" is both a unit and the sum's variable; write * or drop the space",
+                           unit);
+            fail_at(parser, number.spaced_unit);
+        }
     }
     struct tb_node node = constant(number.value);
     /* Whether a cast wraps may depend on a type parameter, so inside one the verdict waits for evaluation. */

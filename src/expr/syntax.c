@@ -1,5 +1,8 @@
 #include "expr/syntax.h"
 
+#include "base/type.h"
+
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,6 +35,26 @@ struct tb_quoted tb_quote_briefly(const char *text, size_t length)
 struct tb_quoted tb_expr_quote(const struct tb_expr *expr)
 {
     return tb_quote_briefly(expr->text, strnlen(expr->text, sizeof(struct tb_quoted)));
+}
+
+bool tb_own_word_find(const char *name, struct tb_value *value)
+{
+    static const struct {
+        const char *name;
+        struct tb_value value;
+    } words[] = {
+        {"pi", {TB_VALUE_REAL, .real = M_PI}},       {"inf", {TB_VALUE_REAL, .real = INFINITY}},
+        {"nan", {TB_VALUE_REAL, .real = NAN}},       {"true", {TB_VALUE_INTEGER, .integer = 1}},
+        {"false", {TB_VALUE_INTEGER, .integer = 0}}, {"null", {TB_VALUE_NULL, .integer = 0}},
+    };
+    for (size_t i = 0; i < TB_COUNT(words); i++) {
+        if (tb_equal_ignoring_case(name, words[i].name)) {
+            *value = words[i].value;
+            return true;
+        }
+    }
+    *value = (struct tb_value){.kind = TB_VALUE_TYPE};
+    return tb_type_parse(name, &value->type);
 }
 
 void tb_error_unknown_function(struct tb_error *error, const char *name)

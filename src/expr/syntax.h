@@ -54,6 +54,9 @@ struct tb_quoted tb_expr_quote(const struct tb_expr *expr);
 /* Puts the expression before the message and gives TB_INVALID. */
 #define tb_error_in_expr(error, expr) tb_error_within(error, TB_INVALID, "%s", tb_expr_quote(expr).text)
 
+/* What a word such as "pi" or "f32" means where no name hides it. False for any other word. */
+bool tb_own_word_find(const char *name, struct tb_value *value);
+
 /* Says that `name` is no function, and which was probably meant. */
 void tb_error_unknown_function(struct tb_error *error, const char *name);
 

@@ -298,6 +298,7 @@ static void syntax_errors_say_where_and_why(void **state UNUSED)
         {"sum(1, 0, 2, 3)", "the sum's variable"},
         {"sum(t, 0, 2)", "expected \",\""},
         {"random(1)", "expected \",\""},
+        {"sum(k, 0, 3, 2 k)", "character 16: \"k\" is both a unit and the sum's variable"},
         {"length(3)", "an array's name"},
     };
     for (size_t i = 0; i < TB_COUNT(rows); i++) {
