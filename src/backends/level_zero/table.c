@@ -1,3 +1,35 @@
-#include "backends/backend.h"
+#include "backends/level_zero/objects.h"
 
-const struct tb_backend tb_level_zero_backend = {.name = "level-zero", .alias = "spirv"};
+const struct tb_backend tb_level_zero_backend = {
+    .name = "level-zero",
+    .alias = "spirv",
+    .languages = 1U << TB_LANGUAGE_OPENCL_C | 1U << TB_LANGUAGE_SPIRV,
+    .discover = tb_ze_discover,
+    .open = tb_ze_open,
+    .close = tb_ze_close,
+    .queue_create = tb_ze_queue_create,
+    .queue_destroy = tb_ze_queue_destroy,
+    .flush = tb_ze_flush,
+    .wait = tb_ze_wait,
+    .buffer_create = tb_ze_buffer_create,
+    .buffer_destroy = tb_ze_buffer_destroy,
+    .pinned_create = tb_ze_pinned_create,
+    .pinned_destroy = tb_ze_pinned_destroy,
+    .upload = tb_ze_upload,
+    .download = tb_ze_download,
+    .copy = tb_ze_copy,
+    .fill = tb_ze_fill,
+    .launch = tb_ze_launch,
+    .program_create = tb_ze_program_create,
+    .program_destroy = tb_ze_program_destroy,
+    .kernel_create = tb_ze_kernel_create,
+    .kernel_destroy = tb_ze_kernel_destroy,
+    .kernel_set_args = tb_ze_kernel_set_args,
+    .stamp_create = tb_ze_stamp_create,
+    .stamp_destroy = tb_ze_stamp_destroy,
+    .stamp_read = tb_ze_stamp_read,
+    .record_begin = tb_ze_record_begin,
+    .record_end = tb_ze_record_end,
+    .replay = tb_ze_replay,
+    .recording_destroy = tb_ze_recording_destroy,
+};

@@ -1,0 +1,195 @@
+/* A device's properties, in the words that every backend uses. */
+#include "backends/level_zero/objects.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INTEL_VENDOR_ID = 0x8086, MAX_LISTED = 16 };
+
+/* What the driver answered. */
+struct properties {
+    ze_api_version_t api_version;
+    ze_driver_properties_t driver;
+    ze_device_properties_t device;
+    ze_device_module_properties_t module;
+    bool relaxed_limits, memory_bandwidth; /* The driver's extensions. */
+};
+
+static enum tb_status read_extensions(ze_driver_handle_t driver, struct properties *found, struct tb_error *error)
+{
+    uint32_t count = 0;
+    enum tb_status status = TB_ZE(error, DriverGetExtensionProperties, driver, &count, NULL);
+    if (status != TB_OK || count == 0)
+        return status;
+    ze_driver_extension_properties_t *extensions = tb_zeroed(count, sizeof *extensions);
+    if (!extensions)
+        return tb_error_no_memory(error);
+    status = TB_ZE(error, DriverGetExtensionProperties, driver, &count, extensions);
+    for (uint32_t i = 0; status == TB_OK && i < count; i++) {
+        found->relaxed_limits |= strcmp(extensions[i].name, ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME) == 0;
+        found->memory_bandwidth |= strcmp(extensions[i].name, ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME) == 0;
+    }
+    free(extensions);
+    return status;
+}
+
+static enum tb_status read_properties(struct tb_ze_device *device, struct properties *found, struct tb_error *error)
+{
+    *found = (struct properties){.driver.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES,
+                                 .module.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES};
+    device->compute.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES;
+    enum tb_status status = TB_ZE(error, DriverGetApiVersion, device->driver, &found->api_version);
+    found->device.stype = found->api_version >= ZE_API_VERSION_1_2 ? ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
+                                                                   : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES;
+    if (status == TB_OK)
+        status = TB_ZE(error, DriverGetProperties, device->driver, &found->driver);
+    if (status == TB_OK)
+        status = TB_ZE(error, DeviceGetProperties, device->handle, &found->device);
+    if (status == TB_OK)
+        status = TB_ZE(error, DeviceGetModuleProperties, device->handle, &found->module);
+    if (status == TB_OK)
+        status = TB_ZE(error, DeviceGetComputeProperties, device->handle, &device->compute);
+    return status == TB_OK ? read_extensions(device->driver, found, error) : status;
+}
+
+/* Leaves `engine_count` at 0 if no group both runs kernels and copies. */
+static enum tb_status find_engines(struct tb_ze_device *device, struct tb_error *error)
+{
+    const ze_command_queue_group_property_flags_t needed =
+        ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+    ze_command_queue_group_properties_t groups[MAX_LISTED];
+    uint32_t count = MAX_LISTED;
+    for (uint32_t i = 0; i < count; i++)
+        groups[i] = (ze_command_queue_group_properties_t){.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
+    enum tb_status status = TB_ZE(error, DeviceGetCommandQueueGroupProperties, device->handle, &count, groups);
+    for (uint32_t i = 0; status == TB_OK && i < count && device->engine_count == 0; i++) {
+        if ((groups[i].flags & needed) == needed) {
+            device->compute_ordinal = i;
+            device->engine_count = groups[i].numQueues;
+        }
+    }
+    return status;
+}
+
+static void read_timer(const ze_device_properties_t *properties, struct tb_ze_device *device)
+{
+    /* Ticks a second under the newer structure type; under the older, whole nanoseconds a tick, which is coarser. */
+    double resolution = (double)properties->timerResolution;
+    bool is_rate = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
+    device->tick_ns = is_rate && resolution > 0 ? 1e9 / resolution : resolution;
+    uint32_t bits = properties->kernelTimestampValidBits;
+    device->tick_mask = bits > 0 && bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
+}
+
+/* Allocations come from the first of the device's memories. */
+static enum tb_status read_memory(const struct tb_ze_device *device, const struct properties *found,
+                                  struct tb_device_info *info, struct tb_error *error)
+{
+    ze_device_memory_ext_properties_t speed = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES};
+    ze_device_memory_properties_t memory = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES,
+                                            .pNext = found->memory_bandwidth ? &speed : NULL};
+    uint32_t count = 1;
+    enum tb_status status = TB_ZE(error, DeviceGetMemoryProperties, device->handle, &count, &memory);
+    info->memory_bytes = (int64_t)memory.totalSize;
+    info->max_alloc_bytes = found->relaxed_limits ? info->memory_bytes : (int64_t)found->device.maxMemAllocSize;
+    if (speed.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC && speed.readBandwidth > 0)
+        info->peak_bytes_per_s = (int64_t)speed.readBandwidth * 1000000000;
+    return status;
+}
+
+/* The largest cache is the last level. -1 if the driver does not say. */
+static int64_t cache_bytes(ze_device_handle_t handle)
+{
+    ze_device_cache_properties_t caches[MAX_LISTED];
+    uint32_t count = MAX_LISTED;
+    for (uint32_t i = 0; i < count; i++)
+        caches[i] = (ze_device_cache_properties_t){.stype = ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES};
+    if (tb_ze.DeviceGetCacheProperties(handle, &count, caches) != ZE_RESULT_SUCCESS)
+        return -1;
+    size_t largest = 0;
+    for (uint32_t i = 0; i < count; i++)
+        largest = TB_MAX(largest, caches[i].cacheSize);
+    return largest > 0 ? (int64_t)largest : -1;
+}
+
+/* Gives `text`, or NULL if the driver does not say. */
+static const char *pci_address(ze_device_handle_t handle, char text[TB_PCI_TEXT_BYTES])
+{
+    ze_pci_ext_properties_t pci = {.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
+    if (!tb_ze.DevicePciGetPropertiesExt || tb_ze.DevicePciGetPropertiesExt(handle, &pci) != ZE_RESULT_SUCCESS)
+        return NULL;
+    tb_format_pci(pci.address.domain, pci.address.bus, pci.address.device, pci.address.function, text);
+    return text;
+}
+
+/* Level Zero has flags where OpenCL has names. The first five are part of its SPIR-V environment on every device. */
+static void list_extensions(ze_device_module_flags_t flags, char *text, size_t size_bytes)
+{
+    snprintf(text, size_bytes,
+             "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
+             "cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics%s%s%s",
+             flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS ? " cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"
+                                                         : "",
+             flags & ZE_DEVICE_MODULE_FLAG_FP16 ? " cl_khr_fp16" : "",
+             flags & ZE_DEVICE_MODULE_FLAG_FP64 ? " cl_khr_fp64" : "");
+}
+
+static const char *type_name(ze_device_type_t type)
+{
+    if (type == ZE_DEVICE_TYPE_GPU)
+        return "gpu";
+    return type == ZE_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
+}
+
+static enum tb_status add_to_list(struct tb_ze_device *device, const struct properties *found,
+                                  struct tb_device_list *list, struct tb_error *error)
+{
+    const ze_device_properties_t *core = &found->device;
+    uint32_t version = found->driver.driverVersion;
+    char vendor[16], platform[32], driver[32], extensions[512], uuid[TB_UUID_TEXT_BYTES], pci[TB_PCI_TEXT_BYTES];
+    snprintf(vendor, sizeof vendor, "0x%04x", core->vendorId);
+    snprintf(platform, sizeof platform, "Level Zero %u.%u", ZE_MAJOR_VERSION((unsigned)found->api_version),
+             ZE_MINOR_VERSION((unsigned)found->api_version));
+    snprintf(driver, sizeof driver, "%u.%u.%u", version >> 24, version >> 16 & 0xFF, version & 0xFFFF);
+    list_extensions(found->module.flags, extensions, sizeof extensions);
+    tb_format_uuid(core->uuid.id, uuid);
+
+    struct tb_device_info info = tb_device_info_unknown();
+    info.name = core->name;
+    /* As Intel's OpenCL driver spells it. */
+    info.vendor = core->vendorId == INTEL_VENDOR_ID ? "Intel(R) Corporation" : vendor;
+    info.type = type_name(core->type);
+    info.platform = platform;
+    info.driver = driver;
+    info.local_memory_bytes = device->compute.maxSharedLocalMemory;
+    info.max_group = device->compute.maxTotalGroupSize;
+    /* Execution units, which is also what that driver counts. */
+    info.compute_units = (int64_t)core->numSlices * core->numSubslicesPerSlice * core->numEUsPerSubslice;
+    info.fp64 = found->module.flags & ZE_DEVICE_MODULE_FLAG_FP64;
+    info.fp16 = found->module.flags & ZE_DEVICE_MODULE_FLAG_FP16;
+    info.extensions = extensions;
+    info.uuid = uuid;
+    info.pci = pci_address(device->handle, pci);
+    info.cache_bytes = cache_bytes(device->handle);
+    if (core->coreClockRate > 0)
+        info.clock_hz = (int64_t)core->coreClockRate * 1000000;
+    enum tb_status status = read_memory(device, found, &info, error);
+    return status == TB_OK ? tb_device_list_add(list, &info, device, error) : status;
+}
+
+enum tb_status tb_ze_describe(struct tb_ze_device *device, struct tb_device_list *list, struct tb_error *error)
+{
+    struct properties found;
+    enum tb_status status = read_properties(device, &found, error);
+    if (status == TB_OK)
+        status = find_engines(device, error);
+    if (status != TB_OK || device->engine_count == 0 || found.module.spirvVersionSupported == 0)
+        return status;
+    found.device.name[sizeof found.device.name - 1] = '\0';
+    device->plain_alloc_bytes = found.device.maxMemAllocSize;
+    read_timer(&found.device, device);
+    return add_to_list(device, &found, list, error);
+}

@@ -1,0 +1,102 @@
+/* What this backend's files share: its objects, and its slots, whose contracts are in backend.h. */
+#ifndef TB_BACKENDS_LEVEL_ZERO_OBJECTS_H
+#define TB_BACKENDS_LEVEL_ZERO_OBJECTS_H
+
+#include "backends/backend.h"
+#include "backends/level_zero/api.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* A device list's `handle`. It does not change after discovery. */
+struct tb_ze_device {
+    ze_driver_handle_t driver;
+    ze_device_handle_t handle;
+    const struct tb_device_info *info;
+    ze_device_compute_properties_t compute;
+    uint32_t compute_ordinal; /* The group of engines that runs kernels. */
+    uint32_t engine_count;
+    uint64_t plain_alloc_bytes; /* A larger allocation must ask for relaxed limits. */
+    double tick_ns;
+    uint64_t tick_mask; /* The bits that a timestamp has. */
+};
+
+struct tb_ze_context {
+    const struct tb_ze_device *device;
+    ze_context_handle_t handle;
+    atomic_uint queues_made;
+    pthread_mutex_t stamp_lock;
+    struct tb_ze_stamp_pool *stamp_pools;
+};
+
+/* A buffer, or pinned memory. */
+struct tb_ze_memory {
+    ze_context_handle_t context;
+    char *address;
+};
+
+static inline char *tb_ze_address(const struct tb_buffer *buffer)
+{
+    return ((const struct tb_ze_memory *)buffer)->address;
+}
+
+/* device.c */
+enum tb_status tb_ze_discover(struct tb_device_list *found, struct tb_error *error);
+enum tb_status tb_ze_open(void *handle, struct tb_context **context, struct tb_error *error);
+void tb_ze_close(struct tb_context *context);
+
+/* facts.c: completes `device` from its two handles, and adds it to `list` unless it cannot run SPIR-V kernels. */
+enum tb_status tb_ze_describe(struct tb_ze_device *device, struct tb_device_list *list, struct tb_error *error);
+
+/* memory.c */
+enum tb_status tb_ze_buffer_create(struct tb_queue *queue, size_t size_bytes, bool growable, struct tb_buffer **buffer,
+                                   struct tb_error *error);
+void tb_ze_buffer_destroy(struct tb_buffer *buffer);
+enum tb_status tb_ze_pinned_create(struct tb_context *context, size_t size_bytes, struct tb_pinned **pinned,
+                                   void **memory, struct tb_error *error);
+void tb_ze_pinned_destroy(struct tb_pinned *pinned);
+
+/* queue.c */
+enum tb_status tb_ze_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+                                  struct tb_error *error);
+void tb_ze_queue_destroy(struct tb_queue *queue);
+enum tb_status tb_ze_flush(struct tb_queue *queue, struct tb_error *error);
+enum tb_status tb_ze_wait(struct tb_queue *queue, struct tb_error *error);
+enum tb_status tb_ze_record_begin(struct tb_queue *queue, struct tb_error *error);
+enum tb_status tb_ze_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error);
+enum tb_status tb_ze_replay(struct tb_queue *queue, struct tb_recording *recording, struct tb_error *error);
+void tb_ze_recording_destroy(struct tb_recording *recording);
+const struct tb_ze_context *tb_ze_queue_context(const struct tb_queue *queue);
+/* The list to append the queue's next command to, so that it runs after all before it. */
+enum tb_status tb_ze_queue_next(struct tb_queue *queue, ze_command_list_handle_t *list, struct tb_error *error);
+
+/* commands.c */
+enum tb_status tb_ze_upload(struct tb_queue *queue, const struct tb_span *to, const void *host, struct tb_stamp *stamp,
+                            struct tb_error *error);
+enum tb_status tb_ze_download(struct tb_queue *queue, const struct tb_span *from, void *host, struct tb_stamp *stamp,
+                              struct tb_error *error);
+enum tb_status tb_ze_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
+                          struct tb_error *error);
+enum tb_status tb_ze_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
+enum tb_status tb_ze_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
+                            struct tb_stamp *stamp, struct tb_error *error);
+
+/* program.c */
+enum tb_status tb_ze_program_create(struct tb_context *context, const struct tb_build *build,
+                                    struct tb_program **program, struct tb_error *error);
+void tb_ze_program_destroy(struct tb_program *program);
+enum tb_status tb_ze_kernel_create(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
+                                   struct tb_kernel_facts *facts, struct tb_error *error);
+void tb_ze_kernel_destroy(struct tb_kernel *kernel);
+enum tb_status tb_ze_kernel_set_args(struct tb_kernel *kernel, const struct tb_kernel_arg *args, size_t count,
+                                     struct tb_error *error);
+
+/* stamp.c */
+enum tb_status tb_ze_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
+void tb_ze_stamp_destroy(struct tb_stamp *stamp);
+enum tb_status tb_ze_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+/* The event for the stamp's command to signal; NULL for no stamp. */
+enum tb_status tb_ze_stamp_arm(struct tb_stamp *stamp, ze_event_handle_t *event, struct tb_error *error);
+void tb_ze_stamp_pools_destroy(struct tb_ze_context *context);
+
+#endif
