@@ -19,3 +19,5 @@ libcore_la_SOURCES += \
 	src/backends/level_zero/table.c \
 	src/backends/level_zero/toolchain.c src/backends/level_zero/toolchain.h
 endif
+
+include tests/level_zero/local.mk
