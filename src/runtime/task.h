@@ -7,7 +7,7 @@
 #include "source/source.h"
 
 /* The kernel as written; with a window, for batches; and with a bounds test too, for a last group that is not full. */
-enum tb_form { TB_FORM_PLAIN, TB_FORM_WINDOW, TB_FORM_BOUNDED, TB_FORM_COUNT };
+enum tb_kernel_form { TB_FORM_PLAIN, TB_FORM_WINDOW, TB_FORM_BOUNDED, TB_FORM_COUNT };
 
 struct tb_task {
     const struct tb_graph_task *spec;
@@ -18,14 +18,14 @@ struct tb_task {
     const struct tb_signature *signature; /* Or NULL. */
     struct tb_kernel *kernels[TB_FORM_COUNT];
     struct tb_kernel_facts facts[TB_FORM_COUNT];
-    enum tb_form first_form; /* The one that is always built. */
-    bool bounds_refused;     /* The source cannot be rewritten so. */
+    enum tb_kernel_form first_form; /* The one that is always built. */
+    bool bounds_refused;            /* The source cannot be rewritten so. */
 
     struct tb_shape shape;
     struct tb_arg *args;
 
     /* Set by tb_task_fit. */
-    enum tb_form form;
+    enum tb_kernel_form form;
     struct tb_grid grid;
     struct tb_task_info info;
 };
@@ -58,7 +58,7 @@ enum tb_status tb_task_launch(struct tb_task *task, int lane, struct tb_error *e
 enum tb_status tb_task_blame(const struct tb_task *task, enum tb_status status, struct tb_error *error);
 
 /* Builds a form, if that has not been done. */
-enum tb_status tb_task_build(struct tb_task *task, enum tb_form form, struct tb_error *error);
+enum tb_status tb_task_build(struct tb_task *task, enum tb_kernel_form form, struct tb_error *error);
 bool tb_task_splits(const struct tb_task *task, size_t position);
 
 #endif

@@ -60,7 +60,7 @@ bool tb_task_splits(const struct tb_task *task, size_t position)
     return task->args[position].kind == TB_ARG_ARRAY && task->pool->arrays[task->args[position].payload].split;
 }
 
-static enum tb_status compile(struct tb_task *task, enum tb_form form, const struct tb_rewrite *rewrite,
+static enum tb_status compile(struct tb_task *task, enum tb_kernel_form form, const struct tb_rewrite *rewrite,
                               const struct tb_text *text, struct tb_error *error)
 {
     struct tb_device *device = task->pool->lanes.device;
@@ -83,7 +83,7 @@ static enum tb_status compile(struct tb_task *task, enum tb_form form, const str
     return device->backend->kernel_create(program, build.entry, &task->kernels[form], &task->facts[form], error);
 }
 
-enum tb_status tb_task_build(struct tb_task *task, enum tb_form form, struct tb_error *error)
+enum tb_status tb_task_build(struct tb_task *task, enum tb_kernel_form form, struct tb_error *error)
 {
     if (task->kernels[form])
         return TB_OK;

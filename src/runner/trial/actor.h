@@ -1,0 +1,97 @@
+/* An actor is one host thread's part in a trial: its plan, its host copies, and the names that its expressions see. */
+#ifndef TB_RUNNER_TRIAL_ACTOR_H
+#define TB_RUNNER_TRIAL_ACTOR_H
+
+#include "runner/trial/contents.h"
+#include "runner/trial/trial.h"
+
+struct tb_actor_array {
+    const struct tb_array_spec *spec;
+    enum { TB_UNSIZED, TB_SIZING, TB_SIZED } sizing;
+    enum tb_type type;
+    int64_t length; /* Of the host copy. */
+    bool split;
+
+    struct tb_array *host; /* NULL until something needs it. A shared one is the first actor's. */
+    bool holds_initial;    /* The host copy has its initial values, and no download can change them. */
+    uint64_t fills;
+
+    struct tb_scope init_scope;
+    void *initial_values; /* For x[j], where the host copy will not do and recomputing would be slow. */
+    void *current_values; /* For now(x, j): a copy, as of `current_moment`. */
+    size_t current_bytes;
+    uint64_t current_moment;
+};
+
+/* When a graph's shapes and arguments must be evaluated again. */
+struct tb_actor_graph {
+    uint64_t loop_turn; /* The actor's, when they last were. */
+    bool follows_state; /* They read lengths, counters or contents. */
+};
+
+struct tb_actor {
+    const struct tb_trial *trial;
+    const struct tb_variant *variant;
+    int64_t thread;
+    struct tb_actor_array *arrays;
+    struct tb_plan *plan;
+
+    /* `start` sees the case as it is before any step, and `live` as it is now. */
+    struct tb_bindings *start_bindings, *live_bindings;
+    const struct tb_scope *start, *live;
+    uint64_t moment; /* Goes up whenever a step may have changed something. */
+    /* Raised by any expression that reads them, for callers to clear and watch. */
+    bool read_thread, read_state;
+
+    struct tb_actor_graph *graphs;
+    size_t graph_count;
+    uint64_t loop_turn; /* Goes up whenever a loop changes a name that tasks can see. */
+    const struct tb_actor_array *filling;
+
+    bool checking; /* Evaluate `expect`, `assert`, `save` and `fails`. */
+    int64_t checks;
+    bool beyond_executing; /* A step has done something other than execute. */
+};
+
+enum tb_status tb_actor_create(const struct tb_trial *trial, int64_t thread, struct tb_actor **actor,
+                               struct tb_error *error);
+void tb_actor_destroy(struct tb_actor *actor);
+
+/* Says that lengths, counters or contents may have changed. */
+void tb_actor_advance(struct tb_actor *actor);
+
+/* ---- arrays.c ---- */
+
+/* Works out the array's type and length, once. */
+enum tb_status tb_actor_size(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error);
+/* Whether the array needs a host copy before any step asks for one. */
+bool tb_actor_needs_host(const struct tb_actor_array *array);
+/* Makes and fills the host copies, and binds them to the plan. `first`, if not this actor, has done so already. */
+enum tb_status tb_actor_make_hosts(struct tb_actor *actor, const struct tb_actor *first, struct tb_error *error);
+enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error);
+enum tb_status tb_actor_fill(struct tb_actor *actor, struct tb_actor_array *array,
+                             const struct tb_contents_spec *contents, struct tb_error *error);
+
+/* What `expect` reads: the host copy's elements if `data` is set, else the device copy's. */
+struct tb_view {
+    enum tb_type type;
+    int64_t length;
+    const char *data;
+    struct tb_device_array *device;
+};
+
+enum tb_status tb_actor_view(struct tb_actor *actor, struct tb_actor_array *array, struct tb_view *view,
+                             struct tb_error *error);
+enum tb_status tb_view_read(const struct tb_view *view, int64_t offset, int64_t count, void *out,
+                            struct tb_error *error);
+/* For x[j] and now(x, j). */
+enum tb_status tb_actor_initial(struct tb_actor *actor, struct tb_actor_array *array, struct tb_elements *elements,
+                                struct tb_error *error);
+enum tb_status tb_actor_current(struct tb_actor *actor, struct tb_actor_array *array, struct tb_elements *elements,
+                                struct tb_error *error);
+
+/* Gives `status`, with the array's place and name before the message if it is a failure. */
+enum tb_status tb_actor_blame(const struct tb_actor *actor, const struct tb_actor_array *array, enum tb_status status,
+                              struct tb_error *error);
+
+#endif

@@ -1,0 +1,204 @@
+/* An actor's arrays on the host: their sizes, their contents, and the ways that checks read them. */
+#include "runner/trial/actor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Larger arrays' initial values are recomputed at each use, so that checking needs little memory. */
+enum { MAX_KEPT_INITIAL_BYTES = 4 << 20 };
+
+enum tb_status tb_actor_blame(const struct tb_actor *actor, const struct tb_actor_array *array, enum tb_status status,
+                              struct tb_error *error)
+{
+    if (status == TB_OK)
+        return TB_OK;
+    tb_error_prefix(error, "array \"%s\"", array->spec->name);
+    return tb_error_at(error, status, actor->trial->item->suite, array->spec->place);
+}
+
+static size_t index_of(const struct tb_actor *actor, const struct tb_actor_array *array)
+{
+    return (size_t)(array - actor->arrays);
+}
+
+static uint64_t random_key(const struct tb_actor *actor, const struct tb_actor_array *array)
+{
+    const uint64_t parts[] = {actor->trial->seed, array->spec->shared ? 0 : (uint64_t)actor->thread, array->fills};
+    return tb_hash(tb_hash(TB_HASH_START, parts, sizeof parts), array->spec->name, strlen(array->spec->name));
+}
+
+static enum tb_status find_size(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error)
+{
+    const struct tb_array_spec *spec = array->spec;
+    enum tb_status status = tb_expr_type(spec->type, actor->start, &array->type, error);
+    if (status != TB_OK)
+        return status;
+    if (!spec->length)
+        return tb_contents_length(&spec->init, array->type, &array->length, error);
+    status = tb_expr_whole(spec->length, actor->start, &array->length, error);
+    if (status != TB_OK)
+        return tb_error_within(error, status, "length");
+    if (array->length < 0)
+        return tb_error_set(error, TB_RANGE, "length \"%s\" is %" PRId64, tb_expr_text(spec->length), array->length);
+    return TB_OK;
+}
+
+enum tb_status tb_actor_size(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error)
+{
+    if (array->sizing == TB_SIZED)
+        return TB_OK;
+    if (array->sizing == TB_SIZING)
+        return tb_error_set(error, TB_INVALID, "the length of \"%s\" depends on itself", array->spec->name);
+    array->sizing = TB_SIZING;
+    enum tb_status status = find_size(actor, array, error);
+    array->sizing = status == TB_OK ? TB_SIZED : TB_UNSIZED;
+    array->init_scope = *actor->start;
+    array->init_scope.random_key = random_key(actor, array);
+    return tb_actor_blame(actor, array, status, error);
+}
+
+bool tb_actor_needs_host(const struct tb_actor_array *array)
+{
+    const struct tb_array_spec *spec = array->spec;
+    return spec->init.kind != TB_CONTENTS_NONE || spec->upload != TB_UPLOAD_ON_DEMAND ||
+           spec->download != TB_DOWNLOAD_NEVER || spec->shared;
+}
+
+static enum tb_status write_initial(const struct tb_actor_array *array, void *out, struct tb_error *error)
+{
+    enum tb_status status =
+        tb_contents_produce(&array->spec->init, &array->init_scope, array->type, 0, array->length, out, error);
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "init");
+}
+
+enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error)
+{
+    if (array->host)
+        return TB_OK;
+    const struct tb_array_options options = {sizeof options, array->spec->pinned ? actor->trial->device : NULL};
+    enum tb_status status = tb_array_create(array->type, array->length, &options, &array->host, error);
+    if (status == TB_OK)
+        status = write_initial(array, tb_array_data(array->host), error);
+    if (status == TB_OK)
+        status = tb_plan_bind(actor->plan, index_of(actor, array), array->host, error);
+    array->holds_initial = status == TB_OK && array->spec->download == TB_DOWNLOAD_NEVER;
+    return tb_actor_blame(actor, array, status, error);
+}
+
+enum tb_status tb_actor_make_hosts(struct tb_actor *actor, const struct tb_actor *first, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < actor->variant->array_count; i++) {
+        struct tb_actor_array *array = &actor->arrays[i];
+        if (array->spec->shared && actor != first) {
+            array->host = first->arrays[i].host;
+            array->holds_initial = true;
+            status = tb_plan_bind(actor->plan, i, array->host, error);
+        } else if (tb_actor_needs_host(array)) {
+            status = tb_actor_ensure_host(actor, array, error);
+        }
+    }
+    return status;
+}
+
+enum tb_status tb_actor_fill(struct tb_actor *actor, struct tb_actor_array *array,
+                             const struct tb_contents_spec *contents, struct tb_error *error)
+{
+    enum tb_status status = tb_actor_ensure_host(actor, array, error);
+    if (status != TB_OK)
+        return status;
+    array->fills++;
+    array->holds_initial = false;
+    struct tb_scope scope = *actor->live;
+    scope.random_key = random_key(actor, array);
+    actor->filling = array;
+    status = tb_contents_produce(contents, &scope, array->type, 0, array->length, tb_array_data(array->host), error);
+    actor->filling = NULL;
+    return status;
+}
+
+enum tb_status tb_actor_view(struct tb_actor *actor, struct tb_actor_array *array, struct tb_view *view,
+                             struct tb_error *error)
+{
+    *view = (struct tb_view){.type = array->type, .length = array->length};
+    if (array->spec->download == TB_DOWNLOAD_NEVER && !array->split) {
+        view->device = tb_plan_device_array(actor->plan, index_of(actor, array));
+        view->length = tb_device_array_length(view->device);
+        return TB_OK;
+    }
+    enum tb_status status = tb_actor_ensure_host(actor, array, error);
+    if (status == TB_OK)
+        view->data = tb_array_data(array->host);
+    return status;
+}
+
+enum tb_status tb_view_read(const struct tb_view *view, int64_t offset, int64_t count, void *out,
+                            struct tb_error *error)
+{
+    if (!view->data)
+        return tb_device_array_peek(view->device, offset, count, out, error);
+    const int64_t element_bytes = (int64_t)tb_type_size_bytes(view->type);
+    memcpy(out, view->data + offset * element_bytes, (size_t)(count * element_bytes));
+    return TB_OK;
+}
+
+static enum tb_status keep_initial(struct tb_actor_array *array, struct tb_error *error)
+{
+    void *values = tb_zeroed((size_t)array->length, tb_type_size_bytes(array->type));
+    enum tb_status status = values ? write_initial(array, values, error) : tb_error_no_memory(error);
+    if (status == TB_OK)
+        array->initial_values = values;
+    else
+        free(values);
+    return status;
+}
+
+enum tb_status tb_actor_initial(struct tb_actor *actor, struct tb_actor_array *array, struct tb_elements *elements,
+                                struct tb_error *error)
+{
+    const struct tb_contents_spec *init = &array->spec->init;
+    *elements = (struct tb_elements){.type = array->type, .length = array->length};
+    if (array->holds_initial) {
+        elements->data = tb_array_data(array->host);
+        return TB_OK;
+    }
+    if (init->kind == TB_CONTENTS_EXPR &&
+        array->length > MAX_KEPT_INITIAL_BYTES / (int64_t)tb_type_size_bytes(array->type)) {
+        elements->formula = init->expr;
+        elements->formula_scope = &array->init_scope;
+        return TB_OK;
+    }
+    enum tb_status status = array->initial_values ? TB_OK : keep_initial(array, error);
+    elements->data = array->initial_values;
+    return tb_actor_blame(actor, array, status, error);
+}
+
+static enum tb_status copy_current(struct tb_actor_array *array, const struct tb_view *view, struct tb_error *error)
+{
+    const size_t size_bytes = (size_t)view->length * tb_type_size_bytes(view->type);
+    if (!array->current_values || size_bytes > array->current_bytes) {
+        free(array->current_values);
+        array->current_values = tb_zeroed(size_bytes, 1);
+        array->current_bytes = size_bytes;
+    }
+    if (!array->current_values)
+        return tb_error_no_memory(error);
+    return tb_view_read(view, 0, view->length, array->current_values, error);
+}
+
+enum tb_status tb_actor_current(struct tb_actor *actor, struct tb_actor_array *array, struct tb_elements *elements,
+                                struct tb_error *error)
+{
+    struct tb_view view;
+    enum tb_status status = tb_actor_view(actor, array, &view, error);
+    *elements = (struct tb_elements){.type = view.type, .length = view.length, .data = view.data};
+    /* A fill that reads its own array must see the values from before it. */
+    if (status != TB_OK || (view.data && actor->filling != array))
+        return status;
+    if (array->current_moment != actor->moment)
+        status = copy_current(array, &view, error);
+    array->current_moment = status == TB_OK ? actor->moment : 0;
+    elements->data = array->current_values;
+    return status;
+}

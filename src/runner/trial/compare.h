@@ -1,0 +1,56 @@
+/* Comparing elements with their expected values. */
+#ifndef TB_RUNNER_TRIAL_COMPARE_H
+#define TB_RUNNER_TRIAL_COMPARE_H
+
+#include "base/error.h"
+
+/* All that are given must hold. With none, elements must be equal. */
+struct tb_tolerance {
+    bool has_bound; /* error <= abs + rel * |expected| */
+    double abs;
+    double rel;
+    bool has_ulp;
+    double ulp;
+    bool has_l2; /* Over all the elements: ||error|| <= l2 * ||expected|| */
+    double l2;
+};
+
+/* A pair that differs. */
+struct tb_difference {
+    int64_t index;
+    uint64_t actual; /* Elements' bytes, from the first. */
+    uint64_t expected;
+};
+
+/* Starts zeroed. */
+struct tb_tally {
+    int64_t compared;
+    int64_t wrong;
+    struct tb_difference first;
+    /* For `l2`, over finite elements. */
+    long double error_squares;
+    long double expected_squares;
+    double worst_error;
+    struct tb_difference worst;
+};
+
+/* Elements, with their indices: `indices` if it is set, else `first` and on. */
+struct tb_pairs {
+    enum tb_type type;
+    const void *actual;
+    const void *expected;
+    int64_t count;
+    int64_t first;
+    const int64_t *indices;
+};
+
+void tb_tally_add(struct tb_tally *tally, const struct tb_pairs *pairs, const struct tb_tolerance *tolerance);
+void tb_tally_merge(struct tb_tally *tally, const struct tb_tally *other);
+/* TB_WRONG_RESULT, with how many are wrong and the first, if anything is. */
+enum tb_status tb_tally_judge(const struct tb_tally *tally, enum tb_type type, const struct tb_tolerance *tolerance,
+                              struct tb_error *error);
+
+/* Rising, with NaNs last. */
+void tb_elements_sort(enum tb_type type, void *elements, int64_t count);
+
+#endif

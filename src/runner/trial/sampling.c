@@ -1,0 +1,222 @@
+#include "runner/trial/sampling.h"
+
+#include "base/clock.h"
+#include "runner/trial/steps.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_MIN_SAMPLES = 5,
+    DEFAULT_MAX_TIME_NS = 250 * 1000 * 1000,
+    MAX_SAMPLES = 1 << 20,
+    /* Shares of `max_time`. Warming up takes a tenth; wall time and device time then each get at most half of the
+     * rest, and at least a twentieth, since a handful of quick samples in a row can agree by chance. */
+    WARM_UP_SHARE = 10,
+    LEAST_SHARE = 20
+};
+
+#define DEFAULT_PRECISION 0.01
+
+/* One actor's readings round the latest pass. */
+struct reading {
+    struct tb_counters counters;
+    struct tb_timers timers;
+    int64_t *task_ns;
+    int64_t elapsed_ns;
+};
+
+struct sampler {
+    struct tb_team *team;
+    struct tb_actor *const *actors;
+    struct reading *readings;
+    size_t actor_count;
+    struct tb_outcome *outcome;
+
+    int64_t min_samples;
+    double max_time_ns;
+    double precision;
+};
+
+static enum tb_status read_settings(struct sampler *self, struct tb_error *error)
+{
+    const struct tb_timing_spec *timing = &self->actors[0]->variant->timing;
+    const struct tb_scope *scope = self->actors[0]->start;
+    self->min_samples = DEFAULT_MIN_SAMPLES;
+    self->max_time_ns = DEFAULT_MAX_TIME_NS;
+    self->precision = DEFAULT_PRECISION;
+    enum tb_status status = tb_expr_whole(timing->min_samples, scope, &self->min_samples, error);
+    if (status == TB_OK)
+        status = tb_expr_real(timing->max_time, scope, &self->max_time_ns, error);
+    if (status == TB_OK)
+        status = tb_expr_real(timing->precision, scope, &self->precision, error);
+    if (status == TB_OK && self->min_samples < 1)
+        status = tb_error_set(error, TB_INVALID, "min_samples is %" PRId64 ", not 1 or more", self->min_samples);
+    if (status == TB_OK && !(self->max_time_ns >= 0 && self->precision >= 0))
+        status = tb_error_set(error, TB_INVALID, "max_time and precision cannot be negative");
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "timing");
+}
+
+static enum tb_status run_pass(void *context, size_t member, struct tb_error *error)
+{
+    const struct sampler *self = context;
+    struct tb_actor *actor = self->actors[member];
+    struct reading *reading = &self->readings[member];
+    enum tb_status status = tb_steps_run(actor, &actor->variant->prepare, error);
+    if (actor->variant->timing.cold) {
+        tb_team_meet(self->team);
+        if (status == TB_OK && member == 0)
+            status = tb_device_flush_cache(actor->trial->device, error);
+    }
+    reading->counters = *tb_plan_counters(actor->plan);
+    reading->timers = *tb_plan_timers(actor->plan);
+    for (size_t i = 0; i < actor->variant->task_count; i++)
+        reading->task_ns[i] = tb_plan_task(actor->plan, i)->kernel_ns;
+    actor->beyond_executing = false;
+
+    const int64_t start_ns = tb_team_meet(self->team);
+    if (status == TB_OK)
+        status = tb_steps_run(actor, &actor->variant->steps, error);
+    reading->elapsed_ns = tb_clock_ns() - start_ns;
+    return status;
+}
+
+void tb_counters_add(struct tb_counters *sum, const struct tb_counters *before, const struct tb_counters *after)
+{
+    sum->bytes_up += after->bytes_up - before->bytes_up;
+    sum->bytes_down += after->bytes_down - before->bytes_down;
+    sum->bytes_copied += after->bytes_copied - before->bytes_copied;
+    sum->launches += after->launches - before->launches;
+    sum->allocations += after->allocations - before->allocations;
+    sum->device_bytes += after->device_bytes;
+    sum->peak_device_bytes += after->peak_device_bytes;
+}
+
+static void record_counters(const struct sampler *self)
+{
+    struct tb_counters *sum = &self->outcome->counters;
+    *sum = (struct tb_counters){0};
+    for (size_t i = 0; i < self->actor_count; i++)
+        tb_counters_add(sum, &self->readings[i].counters, tb_plan_counters(self->actors[i]->plan));
+    self->outcome->only_kernels = self->actor_count == 1 && !self->actors[0]->beyond_executing && sum->launches > 0 &&
+                                  sum->bytes_up == 0 && sum->bytes_down == 0 && sum->allocations == 0;
+}
+
+static int64_t wall_ns(const struct sampler *self)
+{
+    int64_t longest_ns = 0;
+    for (size_t i = 0; i < self->actor_count; i++)
+        longest_ns = TB_MAX(longest_ns, self->readings[i].elapsed_ns);
+    return longest_ns;
+}
+
+static bool record_wall_time(const struct sampler *self)
+{
+    return tb_samples_add(&self->outcome->wall_ns, (double)wall_ns(self));
+}
+
+static bool record_task_time(const struct sampler *self, size_t task)
+{
+    int64_t sum_ns = 0;
+    for (size_t i = 0; i < self->actor_count; i++)
+        sum_ns += tb_plan_task(self->actors[i]->plan, task)->kernel_ns - self->readings[i].task_ns[task];
+    return tb_samples_add(&self->outcome->tasks[task].kernel_ns, (double)sum_ns);
+}
+
+static bool record_device_times(const struct sampler *self)
+{
+    struct tb_outcome *outcome = self->outcome;
+    struct tb_timers sum = {0};
+    for (size_t i = 0; i < self->actor_count; i++) {
+        const struct tb_timers *after = tb_plan_timers(self->actors[i]->plan);
+        sum.kernel_ns += after->kernel_ns - self->readings[i].timers.kernel_ns;
+        sum.upload_ns += after->upload_ns - self->readings[i].timers.upload_ns;
+        sum.download_ns += after->download_ns - self->readings[i].timers.download_ns;
+    }
+    const struct tb_counters *counters = &outcome->counters;
+    bool recorded = (!counters->launches || tb_samples_add(&outcome->kernel_ns, (double)sum.kernel_ns)) &&
+                    (!counters->bytes_up || tb_samples_add(&outcome->upload_ns, (double)sum.upload_ns)) &&
+                    (!counters->bytes_down || tb_samples_add(&outcome->download_ns, (double)sum.download_ns));
+    for (size_t task = 0; recorded && counters->launches && task < outcome->task_count; task++)
+        recorded = record_task_time(self, task);
+    return recorded;
+}
+
+/* A pass longer than all of `max_time` leaves nothing to warm, and is too dear to throw away: it is the first sample.
+ */
+static enum tb_status warm_up(struct sampler *self, struct tb_error *error)
+{
+    const int64_t start_ns = tb_clock_ns();
+    do {
+        enum tb_status status = tb_team_run(self->team, run_pass, self, error);
+        if (status != TB_OK)
+            return status;
+    } while ((double)(tb_clock_ns() - start_ns) < self->max_time_ns / WARM_UP_SHARE);
+    const bool is_long = (double)wall_ns(self) > TB_MAX(self->max_time_ns, DEFAULT_MAX_TIME_NS);
+    return !is_long || record_wall_time(self) ? TB_OK : tb_error_no_memory(error);
+}
+
+/* Takes passes until `watched`, which `record` adds to, has settled or time is up. */
+static enum tb_status take_samples(struct sampler *self, bool (*record)(const struct sampler *self),
+                                   const struct tb_samples *watched, struct tb_error *error)
+{
+    const double most_ns = self->max_time_ns * (WARM_UP_SHARE - 1) / WARM_UP_SHARE / 2;
+    const int64_t start_ns = tb_clock_ns();
+    size_t next_look = 0;
+    for (;;) {
+        const double spent_ns = (double)(tb_clock_ns() - start_ns);
+        if ((int64_t)watched->count >= self->min_samples) {
+            if (spent_ns >= most_ns || watched->count >= MAX_SAMPLES)
+                return TB_OK;
+            if (spent_ns >= self->max_time_ns / LEAST_SHARE && watched->count >= next_look) {
+                if (tb_samples_settled(watched, self->precision))
+                    return TB_OK;
+                next_look = watched->count + watched->count / 4 + 1;
+            }
+        }
+        enum tb_status status = tb_team_run(self->team, run_pass, self, error);
+        if (status != TB_OK)
+            return status;
+        if (!record(self))
+            return tb_error_no_memory(error);
+    }
+}
+
+static enum tb_status sample(struct sampler *self, struct tb_error *error)
+{
+    struct tb_outcome *outcome = self->outcome;
+    enum tb_status status = warm_up(self, error);
+    if (status == TB_OK)
+        status = take_samples(self, record_wall_time, &outcome->wall_ns, error);
+    if (status != TB_OK)
+        return status;
+    record_counters(self);
+
+    const struct tb_counters *counters = &outcome->counters;
+    if (!counters->launches && !counters->bytes_up && !counters->bytes_down)
+        return TB_OK;
+    const struct tb_samples *copies = counters->bytes_up ? &outcome->upload_ns : &outcome->download_ns;
+    for (size_t i = 0; i < self->actor_count; i++)
+        tb_plan_set_timers(self->actors[i]->plan, true);
+    return take_samples(self, record_device_times, counters->launches ? &outcome->kernel_ns : copies, error);
+}
+
+enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, size_t actor_count,
+                         struct tb_outcome *outcome, struct tb_error *error)
+{
+    struct sampler self = {.team = team, .actors = actors, .actor_count = actor_count, .outcome = outcome};
+    struct tb_arena arena = {0};
+    self.readings = tb_arena_alloc(&arena, actor_count, sizeof *self.readings);
+    enum tb_status status = self.readings ? read_settings(&self, error) : tb_error_no_memory(error);
+    for (size_t i = 0; status == TB_OK && i < actor_count; i++) {
+        actors[i]->checking = false;
+        tb_plan_stop_checking(actors[i]->plan);
+        self.readings[i].task_ns = tb_arena_alloc(&arena, outcome->task_count, sizeof(int64_t));
+        if (!self.readings[i].task_ns)
+            status = tb_error_no_memory(error);
+    }
+    if (status == TB_OK)
+        status = sample(&self, error);
+    tb_arena_release(&arena);
+    return status;
+}

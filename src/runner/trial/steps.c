@@ -1,0 +1,213 @@
+#include "runner/trial/steps.h"
+
+#include "runner/trial/planning.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static struct tb_device_array *device_copy(struct tb_actor *actor, size_t array)
+{
+    return tb_plan_device_array(actor->plan, array);
+}
+
+static enum tb_status execute(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    int64_t times = 1;
+    enum tb_status status = tb_expr_whole(step->times, actor->live, &times, error);
+    if (status == TB_OK && times < 0)
+        return tb_error_set(error, TB_RANGE, "%" PRId64 " times is negative", times);
+    const size_t first = step->graph == TB_ALL_GRAPHS ? 0 : step->graph;
+    const size_t end = step->graph == TB_ALL_GRAPHS ? actor->graph_count : first + 1;
+    for (int64_t time = 0; status == TB_OK && time < times; time++) {
+        for (size_t graph = first; status == TB_OK && graph < end; graph++) {
+            status = tb_actor_update_graph(actor, graph, error);
+            if (status == TB_OK)
+                status = tb_plan_execute_subgraph(actor->plan, graph, NULL, error);
+        }
+    }
+    return status;
+}
+
+enum tb_status tb_step_range(const struct tb_actor *actor, const struct tb_step *step, struct tb_range *range,
+                             struct tb_error *error)
+{
+    *range = (struct tb_range){.has_count = step->count || step->end, .has_host_offset = step->host_offset != NULL};
+    int64_t end = 0;
+    enum tb_status status = tb_expr_whole(step->offset, actor->live, &range->offset, error);
+    if (status == TB_OK)
+        status = tb_expr_whole(step->count, actor->live, &range->count, error);
+    if (status == TB_OK)
+        status = tb_expr_whole(step->host_offset, actor->live, &range->host_offset, error);
+    if (status == TB_OK)
+        status = tb_expr_whole(step->end, actor->live, &end, error);
+    if (status != TB_OK || !step->end || range->offset < 0)
+        return status;
+    if (end < range->offset)
+        return tb_error_set(error, TB_RANGE, "the range is reversed: end %" PRId64 " is before offset %" PRId64, end,
+                            range->offset);
+    range->count = end - range->offset;
+    return TB_OK;
+}
+
+static enum tb_status transfer(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    struct tb_range range;
+    enum tb_status status = tb_step_range(actor, step, &range, error);
+    if (status == TB_OK)
+        status = tb_actor_ensure_host(actor, &actor->arrays[step->array], error);
+    if (status != TB_OK)
+        return status;
+    return (step->kind == TB_STEP_UPLOAD ? tb_plan_upload : tb_plan_download)(actor->plan, step->array, &range, error);
+}
+
+static enum tb_status copy(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    return tb_device_array_copy(device_copy(actor, step->array), device_copy(actor, step->target), error);
+}
+
+static enum tb_status fill(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    return tb_actor_fill(actor, &actor->arrays[step->array], &step->contents, error);
+}
+
+static enum tb_status change_size(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    struct tb_device_array *array = device_copy(actor, step->array);
+    int64_t length = 0;
+    enum tb_status status = tb_expr_whole(step->length, actor->live, &length, error);
+    if (status != TB_OK)
+        return status;
+    switch (step->kind) {
+    case TB_STEP_RESIZE:
+        return tb_device_array_resize(array, length, error);
+    case TB_STEP_REALLOC:
+        return tb_device_array_realloc(array, length, step->keep, error);
+    case TB_STEP_RESERVE:
+        return tb_device_array_reserve(array, length, error);
+    default:
+        return tb_device_array_shrink(array, error);
+    }
+}
+
+static enum tb_status free_memory(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    (void)step;
+    (void)error;
+    tb_plan_free_memory(actor->plan);
+    return TB_OK;
+}
+
+static enum tb_status locate(const struct tb_actor *actor, const struct tb_step *step, enum tb_status status,
+                             struct tb_error *error)
+{
+    /* A reason to skip reads the same from any step, so that the table can fold it. */
+    if (status == TB_OK || status == TB_UNSUPPORTED)
+        return status;
+    tb_error_prefix(error, "%s", tb_step_name(step->kind));
+    return tb_error_at(error, status, actor->trial->item->suite, step->place);
+}
+
+/* Tasks see a loop variable only where it hides one of the case's own names. */
+static bool tasks_can_see(const struct tb_actor *actor, const char *variable)
+{
+    const struct tb_point *point = actor->trial->item->point;
+    for (size_t i = 0; i < actor->variant->let_count; i++)
+        if (strcmp(actor->variant->lets[i].name, variable) == 0)
+            return true;
+    for (size_t i = 0; i < point->param_count; i++)
+        if (strcmp(point->params[i].name, variable) == 0)
+            return true;
+    return false;
+}
+
+static enum tb_status turn_loop(struct tb_actor *actor, const struct tb_step *step, int64_t from, int64_t to,
+                                struct tb_error *error)
+{
+    const bool seen_by_tasks = tasks_can_see(actor, step->variable);
+    enum tb_status status = TB_OK;
+    for (int64_t turn = from; status == TB_OK && turn < to; turn++) {
+        tb_bindings_set_newest(actor->live_bindings, tb_value_integer(turn));
+        actor->loop_turn += seen_by_tasks;
+        bool goes_on = true;
+        status = locate(actor, step, tb_expr_truth(step->condition, actor->live, &goes_on, error), error);
+        if (status != TB_OK || !goes_on)
+            break;
+        status = tb_steps_run(actor, &step->body, error);
+        if (status != TB_OK && status != TB_UNSUPPORTED)
+            tb_error_write(error, "%s (at %s = %" PRId64 ")", error->message, step->variable, turn);
+    }
+    actor->loop_turn += seen_by_tasks;
+    return status;
+}
+
+/* Says where its own failures are, and leaves its body's as they are. */
+static enum tb_status loop(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    int64_t from = 0;
+    int64_t to = 0;
+    enum tb_status status = tb_expr_whole(step->from, actor->live, &from, error);
+    if (status == TB_OK)
+        status = tb_expr_whole(step->to, actor->live, &to, error);
+    if (status == TB_OK)
+        status = tb_bindings_push_value(actor->live_bindings, step->variable, tb_value_integer(from), error);
+    if (status != TB_OK)
+        return locate(actor, step, status, error);
+    status = turn_loop(actor, step, from, to, error);
+    tb_bindings_pop(actor->live_bindings);
+    return status;
+}
+
+enum role { EXECUTES, MOVES_DATA, CHECKS };
+
+static const struct {
+    enum tb_status (*run)(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error);
+    enum role role;
+} kinds[TB_STEP_KIND_COUNT] = {
+    [TB_STEP_EXECUTE] = {execute, EXECUTES},
+    [TB_STEP_UPLOAD] = {transfer, MOVES_DATA},
+    [TB_STEP_DOWNLOAD] = {transfer, MOVES_DATA},
+    [TB_STEP_COPY] = {copy, MOVES_DATA},
+    [TB_STEP_FILL] = {fill, MOVES_DATA},
+    [TB_STEP_RESIZE] = {change_size, MOVES_DATA},
+    [TB_STEP_REALLOC] = {change_size, MOVES_DATA},
+    [TB_STEP_RESERVE] = {change_size, MOVES_DATA},
+    [TB_STEP_SHRINK] = {change_size, MOVES_DATA},
+    [TB_STEP_FREE] = {free_memory, MOVES_DATA},
+    [TB_STEP_FOR] = {loop, EXECUTES},
+    [TB_STEP_EXPECT] = {tb_step_expect, CHECKS},
+    [TB_STEP_ASSERT] = {tb_step_assert, CHECKS},
+    [TB_STEP_SAVE] = {tb_step_save, CHECKS},
+};
+
+static enum tb_status run_step(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
+{
+    if (!actor->checking && (kinds[step->kind].role == CHECKS || step->fails != TB_OK))
+        return TB_OK;
+    bool wanted = true;
+    enum tb_status status = tb_expr_truth(step->when, actor->live, &wanted, error);
+    if (status != TB_OK || !wanted)
+        return locate(actor, step, status, error);
+
+    actor->beyond_executing |= kinds[step->kind].role == MOVES_DATA;
+    status = kinds[step->kind].run(actor, step, error);
+    tb_actor_advance(actor);
+    if (step->fails != TB_OK) {
+        actor->checks++;
+        if (status == step->fails)
+            return TB_OK;
+        if (status == TB_OK) {
+            tb_error_write(error, "it should have been refused for its %s, but it was not",
+                           step->fails == TB_RANGE ? "range" : "memory limit");
+            return locate(actor, step, TB_WRONG_RESULT, error);
+        }
+    }
+    return step->kind == TB_STEP_FOR ? status : locate(actor, step, status, error);
+}
+
+enum tb_status tb_steps_run(struct tb_actor *actor, const struct tb_steps *steps, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < steps->count; i++)
+        status = run_step(actor, &steps->items[i], error);
+    return status;
+}

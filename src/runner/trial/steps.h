@@ -1,0 +1,19 @@
+/* The step interpreter. */
+#ifndef TB_RUNNER_TRIAL_STEPS_H
+#define TB_RUNNER_TRIAL_STEPS_H
+
+#include "runner/trial/actor.h"
+
+/* TB_WRONG_RESULT if a check fails. Messages begin with the step's place. */
+enum tb_status tb_steps_run(struct tb_actor *actor, const struct tb_steps *steps, struct tb_error *error);
+
+/* A step's `offset`, `count`, `end` and `host_offset`. Refuses a reversed range. */
+enum tb_status tb_step_range(const struct tb_actor *actor, const struct tb_step *step, struct tb_range *range,
+                             struct tb_error *error);
+
+/* The steps that only the checking pass runs. */
+enum tb_status tb_step_expect(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error);
+enum tb_status tb_step_assert(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error);
+enum tb_status tb_step_save(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error);
+
+#endif
