@@ -10,7 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Walks cJSON's tree and the pre-pass's marks together: both are in the file's order. */
+/* cJSON's tree takes some fifty times the memory of its text, so a larger list or object goes to it an item at a time.
+ */
+enum { LARGEST_PIECE_BYTES = 1 << 16 };
+
+/* Walks cJSON's trees and the pre-pass's marks together: both are in the file's order. In the functions below, a NULL
+ * `node` is a value that cJSON has not seen yet. */
 struct builder {
     struct tb_json_scan scan;
     size_t next_mark;
@@ -39,10 +44,13 @@ static enum tb_status build_number(struct builder *builder, const cJSON *node, s
 static enum tb_status build_key(struct builder *builder, const cJSON *node, struct tb_name_map *earlier,
                                 struct tb_json_value *value)
 {
-    value->key_place = builder->scan.marks[builder->next_mark++].place;
-    value->key = tb_arena_string(builder->arena, node->string);
-    if (!value->key)
-        return tb_error_no_memory(builder->error);
+    struct tb_json_value key = {0};
+    enum tb_status status =
+        build(builder, node ? &(cJSON){.type = cJSON_String, .valuestring = node->string} : NULL, &key);
+    if (status != TB_OK)
+        return status;
+    value->key = key.text;
+    value->key_place = key.place;
     const struct tb_json_value *first = tb_name_map_find(earlier, value->key);
     if (!first)
         return tb_name_map_put(earlier, value->key, value, builder->error);
@@ -53,33 +61,28 @@ static enum tb_status build_key(struct builder *builder, const cJSON *node, stru
 
 static enum tb_status build_items(struct builder *builder, const cJSON *node, struct tb_json_value *value)
 {
-    value->kind = cJSON_IsObject(node) ? TB_JSON_OBJECT : TB_JSON_LIST;
-    value->count = (size_t)cJSON_GetArraySize(node);
     value->items = tb_arena_alloc(builder->arena, value->count, sizeof *value->items);
     if (!value->items)
         return tb_error_no_memory(builder->error);
     struct tb_name_map keys = {0};
-    struct tb_json_value *item = value->items;
+    const cJSON *child = node ? node->child : NULL;
     enum tb_status status = TB_OK;
-    for (const cJSON *child = node->child; child && status == TB_OK; child = child->next, item++) {
+    for (size_t i = 0; i < value->count && status == TB_OK; i++) {
         if (value->kind == TB_JSON_OBJECT)
-            status = build_key(builder, child, &keys, item);
+            status = build_key(builder, child, &keys, &value->items[i]);
         if (status == TB_OK)
-            status = build(builder, child, item);
+            status = build(builder, child, &value->items[i]);
+        child = child ? child->next : NULL;
     }
     tb_name_map_release(&keys);
     return status;
 }
 
-static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+static enum tb_status build_scalar(struct builder *builder, const cJSON *node, const char *written, size_t size_bytes,
+                                   struct tb_json_value *value)
 {
-    const struct tb_json_mark *mark = &builder->scan.marks[builder->next_mark++];
-    const char *written = builder->scan.text.data + mark->offset;
-    value->place = mark->place;
-    if (cJSON_IsObject(node) || cJSON_IsArray(node))
-        return build_items(builder, node, value);
     value->text = cJSON_IsString(node) ? tb_arena_string(builder->arena, node->valuestring)
-                                       : tb_arena_copy(builder->arena, written, tb_json_word_length(written));
+                                       : tb_arena_copy(builder->arena, written, size_bytes);
     if (!value->text)
         return tb_error_no_memory(builder->error);
     if (cJSON_IsNumber(node))
@@ -92,6 +95,27 @@ static enum tb_status build(struct builder *builder, const cJSON *node, struct t
     return TB_OK;
 }
 
+static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+{
+    const struct tb_json_mark *mark = &builder->scan.marks[builder->next_mark];
+    const char *written = builder->scan.text.data + mark->offset;
+    const bool has_items = *written == '{' || *written == '[';
+    if (!node && !(has_items && mark->size_bytes > LARGEST_PIECE_BYTES)) {
+        /* The pre-pass has refused all that cJSON would, so only memory can fail it. */
+        cJSON *piece = cJSON_ParseWithLength(written, mark->size_bytes);
+        enum tb_status status = piece ? build(builder, piece, value) : tb_error_no_memory(builder->error);
+        cJSON_Delete(piece);
+        return status;
+    }
+    builder->next_mark++;
+    value->place = mark->place;
+    if (!has_items)
+        return build_scalar(builder, node, written, mark->size_bytes, value);
+    value->kind = *written == '{' ? TB_JSON_OBJECT : TB_JSON_LIST;
+    value->count = mark->count;
+    return build_items(builder, node, value);
+}
+
 static enum tb_status too_large(const char *path, size_t limit_mib, struct tb_error *error)
 {
     return tb_error_set(error, TB_INVALID, "%s: the file is larger than the limit of %zu MiB", path, limit_mib);
@@ -101,16 +125,13 @@ enum tb_status tb_json_parse(const char *path, const char *bytes, size_t size_by
                              struct tb_arena *arena, struct tb_json_value *root, struct tb_error *error)
 {
     *root = (struct tb_json_value){0};
+    limit_mib = TB_MIN(limit_mib, (size_t)TB_JSON_MAX_MIB);
     if (size_bytes > limit_mib << 20)
         return too_large(path, limit_mib, error);
     struct builder builder = {.arena = arena, .error = error};
     enum tb_status status = tb_json_scan_run(&builder.scan, bytes, size_bytes, error);
-    if (status == TB_OK) {
-        /* The pre-pass has refused all that cJSON would, so only memory can fail it. */
-        cJSON *tree = cJSON_Parse(builder.scan.text.data);
-        status = tree ? build(&builder, tree, root) : tb_error_no_memory(error);
-        cJSON_Delete(tree);
-    }
+    if (status == TB_OK)
+        status = build(&builder, NULL, root);
     if (status == TB_INVALID)
         tb_error_prefix(error, "%s:%u:%u", path, builder.scan.fault.line, builder.scan.fault.column);
     tb_json_scan_release(&builder.scan);

@@ -132,7 +132,7 @@ static enum tb_status decode(struct scanner *scanner, const char *bytes, size_t 
 
 /* ---- Tokens ---- */
 
-size_t tb_json_word_length(const char *text)
+static size_t word_length(const char *text)
 {
     return strspn(text, DIGITS "+-._abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
 }
@@ -144,7 +144,7 @@ static enum tb_status unexpected(struct scanner *scanner, const char *wanted)
         return refuse(scanner, "expected %s, but the file ends", wanted);
     if ((unsigned char)*at < ' ' || *at == 0x7F)
         return refuse(scanner, "expected %s, not the control character 0x%02X", wanted, (unsigned)*at);
-    size_t length = TB_MAX(tb_json_word_length(at), character_length(at));
+    size_t length = TB_MAX(word_length(at), character_length(at));
     return refuse(scanner, "expected %s, not `%.*s`", wanted, (int)TB_MIN(length, (size_t)LONGEST_QUOTE), at);
 }
 
@@ -165,17 +165,6 @@ static enum tb_status skip_space(struct scanner *scanner)
             return TB_OK;
         }
     }
-}
-
-static enum tb_status mark(struct scanner *scanner)
-{
-    struct tb_json_scan *scan = scanner->scan;
-    struct tb_json_mark *marks = tb_list_grow(scan->marks, scan->mark_count, sizeof *marks);
-    if (!marks)
-        return tb_error_no_memory(scanner->error);
-    scan->marks = marks;
-    marks[scan->mark_count++] = (struct tb_json_mark){(size_t)(scanner->at - scan->text.data), scanner->place};
-    return TB_OK;
 }
 
 /* The XXXX of a \uXXXX at `text`, or -1. */
@@ -246,7 +235,7 @@ static size_t number_length(const char *text)
 static enum tb_status scan_word(struct scanner *scanner)
 {
     static const char *const words[] = {"true", "false", "null"};
-    size_t length = tb_json_word_length(scanner->at);
+    size_t length = word_length(scanner->at);
     bool valid = length > 0 && length == number_length(scanner->at);
     for (size_t i = 0; i < TB_COUNT(words) && !valid; i++) {
         valid = length == strlen(words[i]) && strncasecmp(scanner->at, words[i], length) == 0;
@@ -269,11 +258,7 @@ static enum tb_status scan_key(struct scanner *scanner)
 {
     if (*scanner->at != '"')
         return unexpected(scanner, "a key in double quotes, or `}`");
-    enum tb_status status = mark(scanner);
-    if (status == TB_OK)
-        status = scan_string(scanner);
-    if (status == TB_OK)
-        status = skip_space(scanner);
+    enum tb_status status = scan_value(scanner, 1);
     if (status != TB_OK)
         return status;
     if (*scanner->at != ':')
@@ -297,13 +282,13 @@ static enum tb_status scan_separator(struct scanner *scanner, char closer)
     return status;
 }
 
-static enum tb_status scan_items(struct scanner *scanner, char closer, int depth)
+static enum tb_status scan_items(struct scanner *scanner, char closer, int depth, uint32_t *count)
 {
     if (depth > TB_JSON_MAX_DEPTH)
         return refuse(scanner, "nesting is deeper than the limit of %d", TB_JSON_MAX_DEPTH);
     advance(scanner, 1);
     enum tb_status status = skip_space(scanner);
-    while (status == TB_OK && *scanner->at != closer) {
+    for (; status == TB_OK && *scanner->at != closer; ++*count) {
         if (closer == '}')
             status = scan_key(scanner);
         if (status == TB_OK)
@@ -319,19 +304,27 @@ static enum tb_status scan_items(struct scanner *scanner, char closer, int depth
 /* Takes the space on both sides too. */
 static enum tb_status scan_value(struct scanner *scanner, int depth)
 {
+    struct tb_json_scan *scan = scanner->scan;
     enum tb_status status = skip_space(scanner);
-    if (status == TB_OK)
-        status = mark(scanner);
     if (status != TB_OK)
         return status;
-    if (*scanner->at == '{' || *scanner->at == '[')
-        status = scan_items(scanner, *scanner->at == '{' ? '}' : ']', depth + 1);
-    else if (*scanner->at == '"')
+    struct tb_json_mark *marks = tb_list_grow(scan->marks, scan->mark_count, sizeof *marks);
+    if (!marks)
+        return tb_error_no_memory(scanner->error);
+    scan->marks = marks;
+    const size_t index = scan->mark_count++;
+    const char *start = scanner->at;
+    struct tb_json_mark mark = {.offset = (uint32_t)(start - scan->text.data), .place = scanner->place};
+    if (*start == '{' || *start == '[')
+        status = scan_items(scanner, *start == '{' ? '}' : ']', depth + 1, &mark.count);
+    else if (*start == '"')
         status = scan_string(scanner);
-    else if (*scanner->at)
+    else if (*start)
         status = scan_word(scanner);
     else
         status = depth ? unexpected(scanner, "a value") : refuse(scanner, "the file is empty");
+    mark.size_bytes = (uint32_t)(scanner->at - start);
+    scan->marks[index] = mark;
     return status == TB_OK ? skip_space(scanner) : status;
 }
 

@@ -4,9 +4,14 @@
 
 #include "base/json_read.h"
 
-/* Where a key or a value starts. */
+/* The longest text that a mark can point into. UTF-8 can be half as long again as the UTF-16 that it came from. */
+enum { TB_JSON_MAX_MIB = 2048 };
+
+/* A key or a value. */
 struct tb_json_mark {
-    size_t offset; /* In the scan's text. */
+    uint32_t offset; /* In the scan's text. */
+    uint32_t size_bytes;
+    uint32_t count; /* Of a list's items or an object's members. */
     struct tb_place place;
 };
 
@@ -22,8 +27,5 @@ struct tb_json_scan {
 enum tb_status tb_json_scan_run(struct tb_json_scan *scan, const char *bytes, size_t size_bytes,
                                 struct tb_error *error);
 void tb_json_scan_release(struct tb_json_scan *scan);
-
-/* The length of the number, or of the word such as `true`, that starts at `text`. */
-size_t tb_json_word_length(const char *text);
 
 #endif

@@ -116,6 +116,10 @@ static enum tb_status note_units(struct tb_reader *reader, const struct tb_json_
     }
     if (status != TB_OK || json->kind == TB_JSON_NULL || !param)
         return status;
+    if (json->kind != TB_JSON_STRING) {
+        param->untimed_param = true;
+        return TB_OK;
+    }
     /* The values have been read, so they are among the parsed expressions. */
     const struct tb_expr *expr = tb_name_map_find(&reader->exprs, json->text);
     param->untimed_param = param->untimed_param || !tb_expr_has_time_unit(expr);

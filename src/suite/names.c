@@ -84,7 +84,7 @@ unsigned tb_use_need(const struct tb_use *use)
     }
 }
 
-/* The checks below leave the failure's place to tb_names_check, unless they are given it. */
+/* tb_names_check has already set the failure's place. */
 #define refuse(reader, ...) tb_error_set((reader)->error, TB_INVALID, __VA_ARGS__)
 
 static enum tb_status check_needs(struct tb_reader *reader, const struct tb_use *use, unsigned needs)

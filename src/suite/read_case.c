@@ -28,6 +28,10 @@ enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_value *va
 enum tb_status tb_read_param_value(struct tb_reader *reader, const struct tb_form *form TB_UNUSED,
                                    const struct tb_json_value *json, void *target)
 {
+    if (json->kind == TB_JSON_INTEGER) {
+        *(struct tb_value *)target = tb_value_integer(json->integer);
+        return TB_OK;
+    }
     const struct tb_expr *expr;
     enum tb_status status = tb_reader_parse(reader, json->text, json->place, &expr);
     reader->fault = json->place;
@@ -72,7 +76,7 @@ enum tb_status tb_read_batch(struct tb_reader *reader, const struct tb_form *for
                              void *target)
 {
     struct tb_plan_spec *plan = target;
-    plan->batch_auto = tb_equal_ignoring_case(json->text, "auto");
+    plan->batch_auto = tb_is_word(json->text, "auto");
     return plan->batch_auto ? TB_OK : tb_read_expr(reader, form, json, &plan->batch);
 }
 

@@ -108,11 +108,18 @@ enum tb_status tb_read_lines(struct tb_reader *reader, const struct tb_form *for
                    : tb_error_no_memory(reader->error);
 }
 
+bool tb_is_word(const char *text, const char *word)
+{
+    text += strspn(text, " ");
+    size_t length = strlen(word);
+    return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, " ")];
+}
+
 enum tb_status tb_read_word(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
                             void *target)
 {
     for (const struct tb_word *word = form->words; word->name; word++) {
-        if (tb_equal_ignoring_case(word->name, json->text)) {
+        if (tb_is_word(json->text, word->name)) {
             /* The target is an enum, which has an int's size. */
             memcpy(target, &word->value, sizeof word->value);
             return TB_OK;

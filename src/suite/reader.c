@@ -37,7 +37,7 @@ void tb_reader_within_item(struct tb_reader *reader, const struct tb_form *form,
     if (!form->noun)
         return;
     const char *name = item->key ? item->key : name_of(item);
-    if (name && !tb_has_control_character(name))
+    if (name && *name && !tb_has_control_character(name))
         tb_error_prefix(reader->error, "%s \"%s\"", form->noun, name);
     else
         tb_error_prefix(reader->error, "%s %zu", form->noun, index + 1);

@@ -75,6 +75,8 @@ enum tb_status tb_read_key(struct tb_reader *reader, const struct tb_key *key, c
 /* Reads a list's items, an object's members or a lone scalar into the suite's arena. `items` is a pointer's address. */
 enum tb_status tb_read_each(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
                             void *items, size_t *count);
+/* In any letter case, and with spaces around it as an expression may have. */
+bool tb_is_word(const char *text, const char *word);
 /* Parses, without looking at the names in it. */
 enum tb_status tb_reader_parse(struct tb_reader *reader, const char *text, struct tb_place place,
                                const struct tb_expr **expr);

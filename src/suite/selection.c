@@ -11,6 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Bindings are slow to make and large to keep, and a case with very many variants has few points. */
+enum { KEPT_BINDINGS = 256 };
+
 /* A variant of the case that is being gone through. */
 struct lane {
     enum tb_verdict verdict;
@@ -91,6 +94,12 @@ static enum tb_status enter_point(struct selector *selector, struct lane *lane, 
     tb_bindings_forget(lane->lets);
     *scope = tb_bindings_scope(lane->lets);
     return TB_OK;
+}
+
+static void drop_lets(struct lane *lane)
+{
+    tb_bindings_destroy(lane->lets);
+    lane->lets = NULL;
 }
 
 static const char *params_text(struct selector *selector)
@@ -243,6 +252,8 @@ static enum tb_status consider_point(struct selector *selector)
         selector->item.variant = &test_case->variants[i];
         if (selector->lanes[i].verdict != TB_TAKE_NONE)
             status = consider(selector, &selector->lanes[i]);
+        if (i >= KEPT_BINDINGS)
+            drop_lets(&selector->lanes[i]);
     }
     return status;
 }
@@ -310,10 +321,8 @@ static enum tb_status select_sweep(struct selector *selector, const struct tb_sw
     struct tb_named_value *params = tb_zeroed(sweep->param_count, sizeof *params);
     enum tb_status status =
         wheels && params ? go_through(selector, sweep, wheels, params) : tb_error_no_memory(selector->error);
-    for (size_t i = 0; i < selector->item.test_case->variant_count; i++) {
-        tb_bindings_destroy(selector->lanes[i].lets);
-        selector->lanes[i].lets = NULL;
-    }
+    for (size_t i = 0; i < selector->item.test_case->variant_count; i++)
+        drop_lets(&selector->lanes[i]);
     free(params);
     free(wheels);
     return status;

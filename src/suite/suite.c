@@ -15,8 +15,8 @@ static enum tb_status check_version(struct tb_reader *reader, const struct tb_js
         return tb_reader_refuse(reader, root->place, "this is a report, not a suite");
     for (size_t i = 0; root->kind == TB_JSON_OBJECT && i < root->count; i++) {
         const struct tb_json_value *json = &root->items[i];
-        if (!tb_equal_ignoring_case(json->key, "tbench") ||
-            !(tb_form_key(&tb_suite_form, "tbench")->form->scalars & (1U << json->kind)))
+        bool has_digits = json->kind == TB_JSON_INTEGER || json->kind == TB_JSON_REAL || json->kind == TB_JSON_STRING;
+        if (!tb_equal_ignoring_case(json->key, "tbench") || !has_digits)
             continue;
         char *end;
         double version = strtod(json->text, &end);

@@ -143,6 +143,26 @@ static void limits_are_exact(void **state UNUSED)
     tb_text_release(&bytes);
 }
 
+static void a_text_of_many_pieces_reads_like_a_small_one(void **state UNUSED)
+{
+    struct tb_text text = {0};
+    tb_text_append(&text, "{\"all\": {");
+    for (int i = 0; i < 10000; i++)
+        tb_text_printf(&text, "\n\"\\u006b%d\": [%d, \"\"], \"s%d\": %d.5,", i, i, i, i);
+    size_t length = text.length;
+    tb_text_append(&text, "\"t\": true}, \"last\": null}");
+    assert_ok(parse(text.data));
+    const struct tb_json_value *all = tb_json_member(&root, "all");
+    assert_true(root.count == 2 && all->count == 20001 && tb_json_member(all, "t")->integer == 1);
+    assert_int_equal(tb_json_member(all, "k9876")->items[0].integer, 9876);
+    assert_place(tb_json_member(all, "k9876")->key_place, 9878, 1);
+    assert_true(tb_json_member(all, "s77")->real == 77.5);
+    text.length = length;
+    tb_text_append(&text, "\n\"k5\": 1}}");
+    assert_refused(parse(text.data), TB_INVALID, "10002:1: repeated key \"k5\"; the first is at line 7");
+    tb_text_release(&text);
+}
+
 static void a_name_map_keeps_names_as_it_grows(void **state UNUSED)
 {
     static char names[1000][3];
@@ -164,9 +184,13 @@ static void a_name_map_keeps_names_as_it_grows(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(values_keep_their_kind_order_and_text), cmocka_unit_test(integers_are_exact),
-        cmocka_unit_test(places_count_lines_and_characters),     cmocka_unit_test(wide_encodings_are_read),
-        cmocka_unit_test(faults_are_named_with_their_place),     cmocka_unit_test(limits_are_exact),
+        cmocka_unit_test(values_keep_their_kind_order_and_text),
+        cmocka_unit_test(integers_are_exact),
+        cmocka_unit_test(places_count_lines_and_characters),
+        cmocka_unit_test(wide_encodings_are_read),
+        cmocka_unit_test(faults_are_named_with_their_place),
+        cmocka_unit_test(limits_are_exact),
+        cmocka_unit_test(a_text_of_many_pieces_reads_like_a_small_one),
         cmocka_unit_test(a_name_map_keeps_names_as_it_grows),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

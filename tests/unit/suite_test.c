@@ -185,7 +185,7 @@ static void only_the_formats_own_keys_merge_across_letter_case(void **state UNUS
         read_text(
             "{`TBench`: `1`, `DEFAULTS`: {`Let`: {`n`: 1, `m`: 2}, `Arrays`: {`x`: {`TYPE`: `Float`, `Length`: 1}}},"
             " `Cases`: [{`NAME`: `c`, `LET`: {`N`: 3, `n`: 4}, `ARRAYS`: {`X`: {`type`: `i8`, `length`: 2},"
-            " `x`: {`LENGTH`: `3`, `Download`: `ON_DEMAND`, `header`: `TRUE`}}}]}")
+            " `x`: {`LENGTH`: `3`, `Download`: ` ON_DEMAND `, `header`: `TRUE`}}}]}")
             ->variants;
     assert_int_equal(only->let_count, 3);
     assert_expr(only->lets[0].expr, "4");
