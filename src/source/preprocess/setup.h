@@ -1,0 +1,38 @@
+/* What a source is read with: its text, its defines, its flags and the files that it includes. */
+#ifndef TB_SOURCE_SETUP_H
+#define TB_SOURCE_SETUP_H
+
+#include "source/source.h"
+#include "source/token.h"
+
+struct tb_source_file {
+    const char *path;
+    const char *text;
+    size_t size_bytes;
+    const struct tb_source_file *next;
+};
+
+struct tb_setup {
+    enum tb_language language;
+    struct tb_source_file main;
+    const char *extensions; /* NULL if they are not known. */
+    const char *flag_lines; /* The -D and -U flags as directives. */
+    const char *flag_undos; /* An #undef for each -D flag. */
+    const char *define_lines;
+    struct tb_tokens folders; /* The -I flags. */
+    bool fast_math;
+    bool single_constants;                 /* -cl-single-precision-constant */
+    const struct tb_source_file *included; /* Those read so far, so that all readings see the same text. */
+};
+
+/* Copies `input` into the job's arena. */
+void tb_setup_init(struct tb_job *job, struct tb_setup *setup, const struct tb_source_input *input);
+
+/* Looks in the including file's folder, the main file's and each -I folder. NULL if it is in none or the job fails. */
+const struct tb_source_file *tb_setup_include(struct tb_job *job, struct tb_setup *setup, const char *name,
+                                              const char *including_path, struct tb_place place);
+
+/* The text of a file in kernels/, or "". */
+const char *tb_embedded_text(const char *name);
+
+#endif

@@ -1,0 +1,277 @@
+#include "source/source.h"
+
+#include "base/file.h"
+#include "source/preprocess/preprocess.h"
+#include "source/reader.h"
+#include "source/rewrite.h"
+#include "source/spirv.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_READINGS = 64 };
+
+struct tb_source {
+    struct tb_arena arena;
+    struct tb_setup setup;
+    /* Of text with a preprocessor, in the order of their answers, true first. */
+    struct tb_reading *readings;
+    bool readings_left_out;
+    const struct tb_signature *signatures;
+    size_t signature_count;
+    struct tb_names cuda_entries; /* By kernel. */
+};
+
+/* Gives `next` the answers that follow `reading`'s. False if those were the last. */
+static bool answer_next(const struct tb_reading *reading, struct tb_reading *next)
+{
+    size_t count = reading->question_count;
+    while (count && !reading->questions[count - 1].answer)
+        count--;
+    if (count == 0)
+        return false;
+    memcpy(next->questions, reading->questions, count * sizeof *next->questions);
+    next->questions[count - 1].answer = false;
+    next->question_count = count;
+    return true;
+}
+
+static void make_readings(struct tb_job *job, struct tb_source *source)
+{
+    struct tb_reading **tail = &source->readings;
+    const struct tb_reading *previous = NULL;
+    for (int count = 0; job->status == TB_OK; count++) {
+        struct tb_reading *reading = tb_job_alloc(job, 1, sizeof *reading);
+        if (!reading || (previous && !answer_next(previous, reading)))
+            return;
+        source->readings_left_out = count == MAX_READINGS;
+        if (source->readings_left_out)
+            return;
+        reading->job = (struct tb_job){.arena = job->arena, .tokens_made = previous ? previous->job.tokens_made : 0};
+        tb_preprocess_for_driver(&source->setup, reading);
+        if (reading->job.status == TB_NO_MEMORY)
+            job->status = TB_NO_MEMORY;
+        previous = *tail = reading;
+        tail = &reading->next;
+    }
+}
+
+/* A kernel's own name may be one that CUDA has, such as `norm` or `clock`. */
+static void name_cuda_entries(struct tb_job *job, struct tb_source *source, const struct tb_outline *outline)
+{
+    for (const struct tb_function *function = outline->functions; function; function = function->next) {
+        size_t size_bytes = strlen(function->name) + sizeof "_cl";
+        char *entry = function->traits.is_kernel ? tb_job_alloc(job, size_bytes, 1) : NULL;
+        if (entry) {
+            memcpy(mempcpy(entry, function->name, strlen(function->name)), "_cl", sizeof "_cl");
+            tb_names_put(job, &source->cuda_entries, function->name, entry);
+        }
+    }
+}
+
+/* What is known is what all readings agree on. */
+static struct tb_signatures read_program(struct tb_job *job, struct tb_source *source)
+{
+    make_readings(job, source);
+    struct tb_signatures agreed = {0};
+    bool first = true;
+    for (const struct tb_reading *reading = source->readings; reading; reading = reading->next) {
+        if (reading->rejected)
+            continue;
+        struct tb_signatures own = {0};
+        struct tb_outline *outline =
+            reading->tokens ? tb_outline_read(job, reading->tokens, source->setup.language) : NULL;
+        if (outline) {
+            name_cuda_entries(job, source, outline);
+            own = tb_signatures_of_outline(job, outline, source->setup.language);
+        }
+        if (first)
+            agreed = own;
+        else
+            tb_signatures_intersect(job, &agreed, &own);
+        first = false;
+    }
+    return source->readings_left_out ? (struct tb_signatures){0} : agreed;
+}
+
+static void read_signatures(struct tb_job *job, struct tb_source *source)
+{
+    const struct tb_source_file *file = &source->setup.main;
+    struct tb_signatures signatures = {0};
+    if (source->setup.language == TB_LANGUAGE_SPIRV) {
+        job->status = tb_spirv_read_signatures(file->text, file->size_bytes, job->arena, &source->signatures,
+                                               &source->signature_count, NULL);
+        source->signature_count = job->status == TB_OK ? source->signature_count : 0;
+        return;
+    }
+    if (source->setup.language == TB_LANGUAGE_PTX)
+        signatures = tb_signatures_of_ptx(job, file->text, file->size_bytes);
+    else if (source->setup.language != TB_LANGUAGE_CUBIN)
+        signatures = read_program(job, source);
+    source->signatures = signatures.items;
+    source->signature_count = signatures.count;
+}
+
+enum tb_status tb_source_create(const struct tb_source_input *input, struct tb_source **source, struct tb_error *error)
+{
+    *source = tb_zeroed(1, sizeof **source);
+    if (!*source)
+        return tb_error_no_memory(error);
+    struct tb_job job = {.arena = &(*source)->arena};
+    tb_setup_init(&job, &(*source)->setup, input);
+    if (job.status == TB_OK)
+        read_signatures(&job, *source);
+    if (job.status != TB_NO_MEMORY)
+        return TB_OK;
+    tb_source_destroy(*source);
+    *source = NULL;
+    return tb_error_no_memory(error);
+}
+
+void tb_source_destroy(struct tb_source *source)
+{
+    if (source)
+        tb_arena_release(&source->arena);
+    free(source);
+}
+
+const struct tb_signature *tb_source_signature_at(const struct tb_source *source, size_t index)
+{
+    return index < source->signature_count ? &source->signatures[index] : NULL;
+}
+
+const struct tb_signature *tb_source_signature(const struct tb_source *source, const char *kernel)
+{
+    for (size_t i = 0; i < source->signature_count; i++) {
+        if (strcmp(source->signatures[i].kernel, kernel) == 0)
+            return &source->signatures[i];
+    }
+    return NULL;
+}
+
+const char *tb_source_entry(const struct tb_source *source, const struct tb_rewrite *rewrite)
+{
+    if (!rewrite->cuda || source->setup.language != TB_LANGUAGE_OPENCL_C)
+        return rewrite->kernel;
+    const char *entry = tb_names_find(&source->cuda_entries, rewrite->kernel);
+    return entry ? entry : "kernel_cl";
+}
+
+static void emit_cuda(struct tb_job *job, const struct tb_source *source, const struct tb_rewrite *rewrite,
+                      struct tb_text *out)
+{
+    /* A copy, since this reading may include files that the others did not. */
+    struct tb_setup setup = source->setup;
+    struct tb_reading reading = {.job = *job};
+    tb_preprocess_for_cuda(&setup, &reading);
+    *job = reading.job;
+    const struct tb_token *tokens = reading.tokens;
+    if (tokens && rewrite->window) {
+        struct tb_text windowed = {0};
+        tb_rewrite_window(job, tokens, rewrite, &windowed);
+        tokens = tb_preprocess_again(job, tb_job_take(job, &windowed));
+    }
+    tb_text_append(out, setup.flag_undos);
+    if (tokens)
+        tb_rewrite_cuda(job, tokens, &setup, rewrite, tb_source_entry(source, rewrite), out);
+}
+
+/* Fails the job, and appends nothing, if this reading cannot be rewritten. */
+static void emit_reading(struct tb_job *job, const struct tb_source *source, const struct tb_reading *reading,
+                         const struct tb_rewrite *rewrite, struct tb_text *out)
+{
+    struct tb_text text = {0};
+    if (!rewrite->window) {
+        tb_text_printf(&text, "#line 1 \"<defines>\"\n%s%s\n\n", source->setup.define_lines, reading->flat);
+    } else if (reading->tokens) {
+        tb_text_printf(&text, "%s%s", source->setup.flag_undos, reading->checks);
+        tb_rewrite_window(job, reading->tokens, rewrite, &text);
+    } else {
+        job->status = reading->job.status;
+        job->message = reading->job.message;
+    }
+    const char *taken = tb_job_take(job, &text);
+    if (job->status == TB_OK)
+        tb_text_append(out, taken);
+}
+
+/* Writes the readings as the leaves of a tree of #if, so that the driver's compiler picks its own. One that cannot be
+ * rewritten becomes an #error there; the job fails only if none can. */
+static void emit_tree(struct tb_job *job, const struct tb_source *source, const struct tb_rewrite *rewrite,
+                      struct tb_text *out)
+{
+    const char *fault = NULL;
+    bool any_works = false;
+    size_t depth = 0;
+    for (const struct tb_reading *reading = source->readings; reading; reading = reading->next) {
+        for (; depth < reading->question_count; depth++)
+            tb_text_printf(out, "#if %s\n", reading->questions[depth].condition);
+        emit_reading(job, source, reading, rewrite, out);
+        any_works |= job->status == TB_OK;
+        if (job->status == TB_BUILD_FAILED) {
+            fault = job->message;
+            job->status = TB_OK;
+            tb_text_printf(out, "#error %s\n", tb_quote(job, fault));
+        }
+        for (; depth && !reading->questions[depth - 1].answer; depth--)
+            tb_text_append(out, "#endif\n");
+        tb_text_append(out, depth ? "#else\n" : "");
+    }
+    if (!any_works && job->status == TB_OK) {
+        job->status = TB_BUILD_FAILED;
+        job->message = fault;
+    }
+}
+
+static void emit_for_driver(struct tb_job *job, const struct tb_source *source, const struct tb_rewrite *rewrite,
+                            struct tb_text *out)
+{
+    const struct tb_reading *first = source->readings;
+    bool alike = !rewrite->window;
+    for (const struct tb_reading *other = first->next; alike && other; other = other->next)
+        alike = strcmp(other->flat, first->flat) == 0;
+    if (alike)
+        emit_reading(job, source, first, rewrite, out);
+    else if (source->readings_left_out)
+        tb_job_fail(job, first->questions[0].place, "too many conditions depend on the compiler's own macros");
+    else
+        emit_tree(job, source, rewrite, out);
+}
+
+enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_rewrite *rewrite, struct tb_text *out,
+                              struct tb_error *error)
+{
+    struct tb_arena scratch = {0};
+    struct tb_job job = {.arena = &scratch};
+    enum tb_language language = source->setup.language;
+    if (language == TB_LANGUAGE_CUDA)
+        emit_for_driver(&job, source, &(struct tb_rewrite){0}, out);
+    else if (language != TB_LANGUAGE_OPENCL_C)
+        tb_text_append_bytes(out, source->setup.main.text, source->setup.main.size_bytes);
+    else if (rewrite->cuda)
+        emit_cuda(&job, source, rewrite, out);
+    else
+        emit_for_driver(&job, source, rewrite, out);
+    enum tb_status status = out->failed ? tb_error_no_memory(error) : tb_job_report(&job, error);
+    tb_arena_release(&scratch);
+    return status;
+}
+
+static bool defines_kernel(const struct tb_embedded_file *file, const char *kernel)
+{
+    struct tb_source_input input = {TB_LANGUAGE_OPENCL_C, file->name, file->text, .size_bytes = file->size_bytes};
+    struct tb_source *source = NULL;
+    bool found = tb_source_create(&input, &source, NULL) == TB_OK && tb_names_find(&source->cuda_entries, kernel);
+    tb_source_destroy(source);
+    return found;
+}
+
+const struct tb_embedded_file *tb_source_builtin(const char *kernel)
+{
+    for (const struct tb_embedded_file *file = tb_embedded_files; file->name; file++) {
+        bool is_kernel_file = !strchr(file->name, '/') && strcmp(tb_path_extension(file->name), ".cl") == 0;
+        if (is_kernel_file && defines_kernel(file, kernel))
+            return file;
+    }
+    return NULL;
+}
