@@ -30,6 +30,7 @@ CLEANFILES =
 EXTRA_DIST = docs scripts
 
 include kernels/local.mk
+include suites/local.mk
 include src/base/local.mk
 include src/source/local.mk
 include src/backends/local.mk

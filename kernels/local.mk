@@ -1,5 +1,8 @@
 include kernels/cuda/local.mk
 
+embedded_files += kernels/dft.cl
+embedded_files += kernels/vector.cl
+
 EXTRA_DIST += $(embedded_files)
 nodist_libcore_la_SOURCES = embedded.c
 CLEANFILES += embedded.c

@@ -1,0 +1,142 @@
+/* The discrete Fourier transform as its n^2 sum, X[k] = sum of x[t] w^(tk) with w = exp(-2 pi i / n), at any n.
+ *
+ * dft_textbook is the definition. dft_roots, dft_tiles and dft_sum, in that order, are the same sum made fast. */
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double widest;
+#else
+typedef float widest;
+#endif
+
+#ifndef REAL
+#define REAL float
+#endif
+/* Inputs that one run of Horner's rule covers. Its rounding error grows with this. */
+#ifndef TILE
+#define TILE 128
+#endif
+/* Tiles that an item works on at once. A CPU needs several to hide the latency of its multiply-adds. */
+#ifndef CHAINS
+#define CHAINS 1
+#endif
+
+#define PASTE(a, b) a##b
+#define VECTOR(type, width) PASTE(type, width)
+typedef REAL real;
+typedef VECTOR(REAL, 2) real2;
+typedef VECTOR(REAL, 8) real8;
+typedef VECTOR(REAL, 16) real16;
+
+/* An item for each bin. */
+kernel void dft_textbook(global real *out_re, global real *out_im, global const real *re, global const real *im, int n)
+{
+    const real two_pi = 2 * acos((real)-1);
+    const int k = get_global_id(0);
+    real sum_re = 0, sum_im = 0;
+    for (int t = 0; t < n; t++) {
+        const real angle = two_pi * t * k / n;
+        const real c = cos(angle), s = sin(angle);
+        sum_re += re[t] * c + im[t] * s;
+        sum_im += im[t] * c - re[t] * s;
+    }
+    out_re[k] = sum_re;
+    out_im[k] = sum_im;
+}
+
+/* roots[j] = w^j, an item for each. Horner's rule multiplies their error by TILE, so they are taken at the device's
+ * best precision. */
+kernel void dft_roots(global real2 *roots, int n)
+{
+    const int j = get_global_id(0);
+    const widest half_turns = (widest)(2 * (j > n / 2 ? j - n : j)) / n;
+    roots[j] = (real2)((real)cospi(half_turns), (real)-sinpi(half_turns));
+}
+
+/* Real parts in the even places, imaginary in the odd. */
+real16 gather(global const real2 *roots, uint8 j)
+{
+    return (real16)(roots[j.s0], roots[j.s1], roots[j.s2], roots[j.s3], roots[j.s4], roots[j.s5], roots[j.s6],
+                    roots[j.s7]);
+}
+
+uint8 multiply_modulo(uint8 a, uint b, uint n)
+{
+    return convert_uint8(convert_ulong8(a) * (ulong)b % (ulong)n);
+}
+
+/* For a and b below n: if the sum is too, taking n away wraps to something larger. */
+uint8 add_modulo(uint8 a, uint8 b, uint n)
+{
+    return min(a + b, a + b - n);
+}
+
+/* Dimension 0 has an item for each 8 bins, in whole groups. Dimension 1 shares the inputs out, so that a small n still
+ * fills the device; each share leaves its own row of partial sums.
+ *
+ * A tile's sum is a polynomial in z = w^k, which costs four multiply-adds a term and no sine. It is then turned by
+ * w^(k t) for the tile's first t, with k t reduced modulo n in integers, so that no error builds up along the input. */
+kernel void dft_tiles(global real8 *part_re, global real8 *part_im, global const real *re, global const real *im,
+                      global const real2 *roots, int n)
+{
+    local real2 tiles[CHAINS * TILE];
+
+    const uint stretch = CHAINS * TILE;
+    const uint stretches = (n + stretch - 1) / stretch;
+    const uint share = get_global_id(1), shares = get_global_size(1);
+    const uint start = stretches * share / shares * stretch;
+    const uint end = stretches * (share + 1) / shares * stretch;
+
+    const uint8 k = min(8 * (uint)get_global_id(0) + (uint8)(0, 1, 2, 3, 4, 5, 6, 7), (uint8)(n - 1));
+    const real16 z = gather(roots, k);
+    const real8 z_re = z.even, z_im = z.odd;
+    const uint8 phase_step = multiply_modulo(k, TILE, n);
+    uint8 phase = multiply_modulo(k, start, n);
+    real8 sum_re = (real8)(0), sum_im = (real8)(0);
+
+    for (uint first = start; first < end; first += stretch) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint j = get_local_id(0); j < stretch; j += get_local_size(0))
+            tiles[j] = first + j < (uint)n ? (real2)(re[first + j], im[first + j]) : (real2)(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        real8 p_re[CHAINS], p_im[CHAINS];
+#pragma unroll
+        for (int c = 0; c < CHAINS; c++)
+            p_re[c] = p_im[c] = (real8)(0);
+#pragma unroll 16
+        for (int j = TILE - 1; j >= 0; j--) {
+#pragma unroll
+            for (int c = 0; c < CHAINS; c++) {
+                const real2 x = tiles[c * TILE + j];
+                const real8 a = p_re[c], b = p_im[c];
+                p_re[c] = (x.x + a * z_re) - b * z_im;
+                p_im[c] = (x.y + a * z_im) + b * z_re;
+            }
+        }
+#pragma unroll
+        for (int c = 0; c < CHAINS; c++) {
+            const real16 turn = gather(roots, phase);
+            sum_re = (sum_re + p_re[c] * turn.even) - p_im[c] * turn.odd;
+            sum_im = (sum_im + p_re[c] * turn.odd) + p_im[c] * turn.even;
+            phase = add_modulo(phase, phase_step, n);
+        }
+    }
+    const size_t place = share * get_global_size(0) + get_global_id(0);
+    part_re[place] = sum_re;
+    part_im[place] = sum_im;
+}
+
+/* Adds up the rows of partial sums, an item for each bin. */
+kernel void dft_sum(global real *out_re, global real *out_im, global const real *part_re, global const real *part_im,
+                    int row_length, int rows)
+{
+    const size_t k = get_global_id(0);
+    real sum_re = 0, sum_im = 0;
+    for (int row = 0; row < rows; row++) {
+        sum_re += part_re[(size_t)row * row_length + k];
+        sum_im += part_im[(size_t)row * row_length + k];
+    }
+    out_re[k] = sum_re;
+    out_im[k] = sum_im;
+}
