@@ -2,6 +2,11 @@ include kernels/cuda/local.mk
 
 embedded_files += kernels/dft.cl
 embedded_files += kernels/vector.cl
+embedded_files += kernels/workloads_maths.cl
+embedded_files += kernels/workloads_physics.cl
+embedded_files += kernels/workloads_reduce.cl
+embedded_files += kernels/workloads_sgemm.cl
+embedded_files += kernels/workloads_stream.cl
 
 EXTRA_DIST += $(embedded_files)
 nodist_libcore_la_SOURCES = embedded.c

@@ -7,4 +7,5 @@ dist_suites_DATA = \
 	suites/resize.json \
 	suites/segments.json \
 	suites/threads.json \
-	suites/transfers.json
+	suites/transfers.json \
+	suites/workloads.json
