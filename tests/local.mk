@@ -12,3 +12,5 @@ AM_TESTS_ENVIRONMENT = \
 		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
 
 EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
+
+include tests/bench/local.mk
