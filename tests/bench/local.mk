@@ -1,2 +1,13 @@
-# Needs an NVIDIA GPU, so it is not part of `make check`: tbench run tests/bench/native.json
-EXTRA_DIST += tests/bench/native.cu tests/bench/native.json
+# Baselines for scripts/bench. `make check` builds them, but runs none: no test depends on a speed.
+check_PROGRAMS += tests/bench/bare tests/bench/plain_loop tests/bench/usage
+tests_bench_bare_SOURCES = tests/bench/bare.c tests/bench/bare.h
+if WITH_OPENCL
+tests_bench_bare_SOURCES += tests/bench/bare_opencl.c
+endif
+if WITH_CUDA
+tests_bench_bare_SOURCES += tests/bench/bare_cuda.c
+endif
+tests_bench_plain_loop_LDADD =
+tests_bench_usage_LDADD =
+
+EXTRA_DIST += tests/bench/fill_and_check.json tests/bench/ratios.jq

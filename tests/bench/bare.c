@@ -1,0 +1,174 @@
+/* Usage: bare BACKEND DEVICE_NAME SIZE_BYTES...
+ *
+ * Times, on the bare API, what some shipped cases time through tbench: pinned copies of each size, and threads that
+ * launch small kernels. Prints {"id", "median_ns"} for each, under the id of the case that does the same. */
+#include "bare.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "stats/samples.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WARM_UP_NS = 25000000, SAMPLING_NS = 110000000, MIN_SAMPLES = 5, LAUNCHES = 100, MAX_THREADS = 8 };
+
+_Thread_local struct tb_error bare_error;
+
+static const struct bare_api *api;
+
+void bare_fail(const char *message)
+{
+    fprintf(stderr, "bare: %s\n", message);
+    exit(EXIT_FAILURE);
+}
+
+void bare_require(enum tb_status status)
+{
+    if (status != TB_OK)
+        bare_fail(bare_error.message);
+}
+
+void *bare_alloc(size_t size_bytes)
+{
+    void *memory = calloc(1, size_bytes);
+    if (!memory)
+        bare_fail("out of memory");
+    return memory;
+}
+
+/* `pass` returns its own time. */
+static void measure(const char *id_start, size_t id_end, int64_t (*pass)(void *), void *context)
+{
+    for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < WARM_UP_NS;)
+        pass(context);
+    struct tb_samples samples = {0};
+    for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < SAMPLING_NS || samples.count < MIN_SAMPLES;)
+        if (!tb_samples_add(&samples, (double)pass(context)))
+            bare_fail("out of memory");
+    double median_ns = 0;
+    if (!tb_samples_median(&samples, &median_ns))
+        bare_fail("out of memory");
+    printf("{\"id\": \"%s%zu\", \"median_ns\": %.0f}\n", id_start, id_end, median_ns);
+    tb_samples_release(&samples);
+}
+
+struct copy {
+    void *lane;
+    uint32_t *host;
+    size_t size_bytes;
+};
+
+static int64_t pass_up(void *context)
+{
+    const struct copy *copy = context;
+    const int64_t start_ns = tb_clock_ns();
+    api->upload(copy->lane, copy->host, copy->size_bytes);
+    return tb_clock_ns() - start_ns;
+}
+
+static int64_t pass_down(void *context)
+{
+    const struct copy *copy = context;
+    const int64_t start_ns = tb_clock_ns();
+    api->download(copy->lane, copy->host, copy->size_bytes);
+    return tb_clock_ns() - start_ns;
+}
+
+static void measure_copies(size_t size_bytes)
+{
+    struct copy copy = {api->lane_create(size_bytes), api->pin(size_bytes), size_bytes};
+    const size_t count = size_bytes / sizeof *copy.host;
+    for (size_t i = 0; i < count; i++)
+        copy.host[i] = (uint32_t)(3 * i + 1);
+    measure("transfers/up/pinned/size=", size_bytes, pass_up, &copy);
+    memset(copy.host, 0, size_bytes);
+    measure("transfers/down/pinned/size=", size_bytes, pass_down, &copy);
+    for (size_t i = 0; i < count; i++)
+        if (copy.host[i] != (uint32_t)(3 * i + 1))
+            bare_fail("the copy came back changed");
+}
+
+/* Threads wait for the next pass by yielding, so that all are awake at its start. */
+struct crew {
+    size_t size;
+    void *lane; /* The main thread's. */
+    atomic_size_t passes;
+    atomic_size_t finished;
+    atomic_bool dismissed;
+};
+
+static void launch_many(void *lane)
+{
+    for (int i = 0; i < LAUNCHES; i++)
+        api->launch(lane);
+}
+
+static void *serve(void *context)
+{
+    struct crew *crew = context;
+    void *lane = api->lane_create(BARE_KERNEL_ITEMS * sizeof(int));
+    for (size_t done = 0;; done++) {
+        while (atomic_load(&crew->passes) == done)
+            sched_yield();
+        if (atomic_load(&crew->dismissed))
+            return NULL;
+        launch_many(lane);
+        atomic_fetch_add(&crew->finished, 1);
+    }
+}
+
+static int64_t pass_launches(void *context)
+{
+    struct crew *crew = context;
+    atomic_store(&crew->finished, 1);
+    const int64_t start_ns = tb_clock_ns();
+    atomic_fetch_add(&crew->passes, 1);
+    launch_many(crew->lane);
+    while (atomic_load(&crew->finished) < crew->size)
+        sched_yield();
+    return tb_clock_ns() - start_ns;
+}
+
+static void measure_threads(size_t size)
+{
+    struct crew crew = {.size = size, .lane = api->lane_create(BARE_KERNEL_ITEMS * sizeof(int))};
+    pthread_t threads[MAX_THREADS];
+    for (size_t i = 1; i < size; i++)
+        if (pthread_create(&threads[i], NULL, serve, &crew) != 0)
+            bare_fail("cannot start a thread");
+    pass_launches(&crew);
+    measure("threads/small kernels/plans=", size, pass_launches, &crew);
+    atomic_store(&crew.dismissed, true);
+    atomic_fetch_add(&crew.passes, 1);
+    for (size_t i = 1; i < size; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(int argc, char **argv)
+{
+    const struct bare_api *const apis[] = {
+#ifdef TB_WITH_OPENCL
+        &bare_opencl,
+#endif
+#ifdef TB_WITH_CUDA
+        &bare_cuda,
+#endif
+        NULL,
+    };
+    for (size_t i = 0; argc >= 3 && apis[i]; i++)
+        if (strcmp(argv[1], apis[i]->name) == 0)
+            api = apis[i];
+    if (!api)
+        bare_fail("usage: bare opencl|cuda DEVICE_NAME SIZE_BYTES...");
+    api->open(argv[2]);
+    measure_threads(1);
+    measure_threads(MAX_THREADS);
+    for (int i = 3; i < argc; i++)
+        measure_copies(strtoull(argv[i], NULL, 10));
+    return EXIT_SUCCESS;
+}

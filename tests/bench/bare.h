@@ -1,0 +1,32 @@
+/* The baseline for scripts/bench: the vendors' APIs called directly, with none of the runtime in between. Any failure
+ * ends the program. */
+#ifndef TB_TESTS_BENCH_BARE_H
+#define TB_TESTS_BENCH_BARE_H
+
+#include "base/error.h"
+
+enum { BARE_KERNEL_ITEMS = 256 };
+
+/* A lane is a queue with a device buffer, and a kernel that adds 1 to the buffer's first ints. All calls but `open`
+ * and `lane_create` return when the device has finished. */
+struct bare_api {
+    const char *name;
+    void (*open)(const char *device_name);
+    void *(*pin)(size_t size_bytes);
+    void *(*lane_create)(size_t size_bytes);
+    void (*upload)(void *lane, const void *host, size_t size_bytes);
+    void (*download)(void *lane, void *host, size_t size_bytes);
+    void (*launch)(void *lane);
+};
+
+extern const struct bare_api bare_opencl;
+extern const struct bare_api bare_cuda;
+
+/* For the calls whose status goes to bare_require. */
+extern _Thread_local struct tb_error bare_error;
+
+void bare_require(enum tb_status status);
+_Noreturn void bare_fail(const char *message);
+void *bare_alloc(size_t size_bytes);
+
+#endif
