@@ -14,4 +14,3 @@ AM_TESTS_ENVIRONMENT = \
 EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
-include tests/bench/local.mk
