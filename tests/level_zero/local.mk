@@ -29,5 +29,7 @@ tests_unit_backend_test_SOURCES = tests/unit/backend_test.c tests/unit/rig.c tes
 
 script_tests += \
 	tests/level_zero/compiler.test \
-	tests/level_zero/driver.test
+	tests/level_zero/driver.test \
+	tests/level_zero/intel.test \
+	tests/level_zero/suites.test
 EXTRA_DIST += tests/level_zero/common.sh

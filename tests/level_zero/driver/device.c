@@ -160,7 +160,9 @@ static ze_result_t context_create(ze_driver_handle_t driver UNUSED, const ze_con
 
 static ze_result_t context_destroy(ze_context_handle_t handle)
 {
-    emu_destroy(emu_find(handle, EMU_CONTEXT));
+    /* A fault that can be planted from outside, to show that a leak in one of tbench's workers is seen too. */
+    if (!getenv("TB_ZE_PLANT_LEAK"))
+        emu_destroy(emu_find(handle, EMU_CONTEXT));
     return ZE_RESULT_SUCCESS;
 }
 
