@@ -23,9 +23,9 @@ const struct tb_command tb_commands[] = {
      ABOUT_SUITES "\nExamples:\n"
                   "  tbench list suites\n"
                   "  tbench list mine.json --skip '*/n=1000*' --format csv\n"},
-    {"new", TB_FOR_NEW, NULL, "KERNEL_FILE", 1, 1, "Print a first suite for the kernels in a file",
-     "The file is .cl, .cu, .ptx or .spv. The suite names it as it is given here, so save\n"
-     "the suite in the current folder. Its results are `unchecked` until you add checks.\n"
+    {"new", TB_FOR_NEW, tb_command_new, "KERNEL_FILE", 1, 1, "Print a first suite for the kernels in a file",
+     "The file is .cl, .cu, .ptx or .spv. Sizes and values are guessed from the signatures.\n"
+     "The suite runs as it is, and its results are `unchecked` until you add checks.\n"
      "\nExamples:\n"
      "  tbench new saxpy.cl > saxpy.json\n"
      "  tbench run saxpy.json\n"},

@@ -4,13 +4,16 @@ tbench_LDADD = libapp.la libcore.la
 tbench_SOURCES = \
 	src/cli/command_devices.c \
 	src/cli/command_list.c \
+	src/cli/command_new.c \
 	src/cli/command_run.c \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/console.c src/cli/console.h \
+	src/cli/dimensions.c src/cli/dimensions.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/main.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/outputs.c src/cli/outputs.h \
 	src/cli/progress.c src/cli/progress.h \
 	src/cli/settings.c src/cli/settings.h \
+	src/cli/starter.c src/cli/starter.h \
 	src/cli/targets.c src/cli/targets.h

@@ -1,0 +1,337 @@
+#include "cli/starter.h"
+
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "base/type.h"
+#include "cli/dimensions.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    NAME_BYTES = 128,
+    UNKNOWN_ELEMENT_BYTES = 256,
+    LOCAL_ELEMENTS_AN_ITEM = 4 /* Room for a halo or a second tile. */
+};
+
+/* By the number of dimensions, less one. They are small, since a kernel may loop over all of n. */
+static const struct {
+    const char *elements;
+    int64_t n;
+    int64_t group;
+} sizes[] = {{"n", 4096, 64}, {"n * n", 256, 8}, {"n * n * n", 32, 4}};
+
+/* What is decided for one kernel. */
+struct draft {
+    const struct tb_signature *signature;
+    int dimensions;       /* Of the launch. */
+    int array_dimensions; /* More, for a kernel that takes a matrix with an item for each row. */
+    int64_t n;
+    int64_t group[3]; /* Zeros to let the runtime choose. */
+};
+
+enum role { ROLE_OTHER, ROLE_LENGTH, ROLE_EXTENT, ROLE_STRIDE, ROLE_OFFSET };
+
+static enum role role_of_word(const char *word)
+{
+    static const struct {
+        enum role role;
+        const char *words;
+    } roles[] = {
+        {ROLE_OFFSET, "offset off start first begin base"},
+        {ROLE_EXTENT, "width height depth rows cols columns nrows ncols nx ny nz lda ldb ldc ld pitch w h m k"},
+        {ROLE_STRIDE, "stride"},
+        {ROLE_LENGTH, "n len length size count cnt num number total end dim elements elems items numel nelem nelems"},
+    };
+    for (size_t i = 0; i < TB_COUNT(roles); i++) {
+        if (tb_has_word(roles[i].words, word))
+            return roles[i].role;
+    }
+    return ROLE_OTHER;
+}
+
+/* By the words of a name such as "num_rows" or "inputLength". PTX and SPIR-V may have no names. */
+static enum role role_of(const struct tb_param *param)
+{
+    if (param->kind != TB_PARAM_VALUE || tb_type_is_float(param->type) || tb_type_size_bytes(param->type) < 2)
+        return ROLE_OTHER;
+    enum role role = param->name ? ROLE_OTHER : ROLE_LENGTH;
+    for (const char *at = param->name ? param->name : ""; *at; at += strspn(at, "_0123456789")) {
+        char word[NAME_BYTES] = "";
+        bool boundary = false;
+        for (size_t i = 0; *at && !strchr("_0123456789", *at) && !boundary && i + 1 < sizeof word; i++, at++) {
+            word[i] = (char)tolower((unsigned char)*at);
+            boundary = islower((unsigned char)at[0]) && isupper((unsigned char)at[1]);
+        }
+        enum role own = role_of_word(word);
+        role = TB_MAX(role, own);
+    }
+    return role;
+}
+
+static int64_t least_common_multiple(int64_t a, int64_t b)
+{
+    int64_t multiple = a;
+    while (multiple % b != 0)
+        multiple += a;
+    return multiple;
+}
+
+static void choose_sizes(struct draft *draft)
+{
+    const struct tb_signature *signature = draft->signature;
+    int64_t unit = 1;
+    for (int i = 0; i < 3 && signature->required_group[i] > 0; i++) {
+        draft->group[i] = signature->required_group[i];
+        draft->dimensions = TB_MAX(draft->dimensions, draft->group[i] > 1 ? i + 1 : 1);
+        unit = least_common_multiple(unit, TB_MIN(draft->group[i], 4096));
+    }
+    /* Left to itself the runtime may pick larger groups than a kernel's own local arrays allow for. */
+    for (int i = 0; signature->uses_groups && !signature->required_group[0] && i < draft->dimensions; i++)
+        draft->group[i] = sizes[draft->dimensions - 1].group;
+    draft->array_dimensions = draft->dimensions;
+    for (size_t i = 0; i < signature->param_count; i++) {
+        if (role_of(&signature->params[i]) == ROLE_EXTENT)
+            draft->array_dimensions = TB_MAX(draft->array_dimensions, 2);
+    }
+    draft->n = (sizes[draft->array_dimensions - 1].n + unit - 1) / unit * unit;
+}
+
+static bool takes_array(const struct tb_param *param)
+{
+    return param->kind == TB_PARAM_POINTER || param->kind == TB_PARAM_UNKNOWN;
+}
+
+static void name_param(const struct tb_signature *signature, size_t index, char name[NAME_BYTES])
+{
+    const char *own = signature->params[index].name;
+    bool plain = own && *own && strlen(own) < NAME_BYTES;
+    for (const char *at = own; plain && *at; at++)
+        plain = isalnum((unsigned char)*at) || *at == '_';
+    if (plain)
+        snprintf(name, NAME_BYTES, "%s", own);
+    else
+        snprintf(name, NAME_BYTES, "arg%zu", index + 1);
+}
+
+/* How many scalars one element takes, or for an unknown type, how many bytes to allow. */
+static int scalars_an_element(const struct tb_param *param)
+{
+    if (!param->typed)
+        return UNKNOWN_ELEMENT_BYTES;
+    return param->width == 3 ? 4 : param->width;
+}
+
+static void write_array(struct tb_json_writer *json, const struct draft *draft, const struct tb_param *param,
+                        const char *name)
+{
+    char length[64];
+    const char *elements = sizes[draft->array_dimensions - 1].elements;
+    if (scalars_an_element(param) > 1)
+        snprintf(length, sizeof length, "%d * %s", scalars_an_element(param), elements);
+    else
+        snprintf(length, sizeof length, "%s", elements);
+    tb_json_begin_object(json, name, TB_JSON_INLINE);
+    tb_json_write_text(json, "type", tb_type_name(param->typed ? param->type : TB_U8));
+    tb_json_write_text(json, "length", length);
+    /* Integers may be indices or divisors, so they are small and never 0. */
+    if (param->typed)
+        tb_json_write_text(json, "init", tb_type_is_float(param->type) ? "random()" : "1 + i % 31");
+    else
+        tb_json_write_integer(json, "init", 0);
+    tb_json_end_object(json);
+}
+
+static void write_scalar(struct tb_json_writer *json, const struct draft *draft, const struct tb_param *param)
+{
+    const char *type = tb_type_name(param->type);
+    enum role role = role_of(param);
+    if (role == ROLE_LENGTH || role == ROLE_EXTENT || (role == ROLE_STRIDE && draft->array_dimensions > 1))
+        tb_json_write_text(json, type, "n");
+    else if (tb_type_is_float(param->type))
+        tb_json_write_real(json, type, 1.5);
+    else
+        tb_json_write_integer(json, type, role == ROLE_OFFSET ? 0 : 1);
+}
+
+static void write_args(struct tb_json_writer *json, const struct draft *draft)
+{
+    int64_t items = 1;
+    for (int i = 0; i < draft->dimensions; i++)
+        items *= TB_MIN(draft->group[i], 4096);
+    tb_json_begin_list(json, "args", TB_JSON_INLINE);
+    for (size_t i = 0; i < draft->signature->param_count; i++) {
+        const struct tb_param *param = &draft->signature->params[i];
+        if (takes_array(param)) {
+            char name[NAME_BYTES];
+            name_param(draft->signature, i, name);
+            tb_json_write_text(json, NULL, name);
+            continue;
+        }
+        tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+        int64_t scalar_bytes = param->typed ? LOCAL_ELEMENTS_AN_ITEM * (int64_t)tb_type_size_bytes(param->type) : 1;
+        if (param->kind == TB_PARAM_LOCAL)
+            tb_json_write_integer(json, "local", items * scalars_an_element(param) * scalar_bytes);
+        else
+            write_scalar(json, draft, param);
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
+static void write_shape(struct tb_json_writer *json, const char *key, int dimensions, const struct tb_value values[3])
+{
+    if (dimensions == 1) {
+        tb_json_write_value(json, key, values[0]);
+        return;
+    }
+    tb_json_begin_list(json, key, TB_JSON_INLINE);
+    for (int i = 0; i < dimensions; i++)
+        tb_json_write_value(json, NULL, values[i]);
+    tb_json_end_list(json);
+}
+
+static void write_task(struct tb_json_writer *json, const struct draft *draft, const char *source_path)
+{
+    struct tb_value global[3];
+    struct tb_value local[3];
+    for (int i = 0; i < 3; i++) {
+        global[i] = (struct tb_value){TB_VALUE_TEXT, .text = "n"};
+        local[i] = tb_value_integer(draft->group[i]);
+    }
+    tb_json_begin_list(json, "tasks", TB_JSON_LINES);
+    tb_json_begin_object(json, NULL, TB_JSON_LINES);
+    tb_json_write_text(json, "kernel", draft->signature->kernel);
+    tb_json_write_text(json, "source", source_path);
+    write_shape(json, "global", draft->dimensions, global);
+    if (draft->group[0])
+        write_shape(json, "local", draft->dimensions, local);
+    write_args(json, draft);
+    tb_json_end_object(json);
+    tb_json_end_list(json);
+}
+
+static void write_advice(struct tb_json_writer *json, const struct tb_signature *signature)
+{
+    struct tb_text advice = {0};
+    for (size_t i = 0; i < signature->param_count; i++) {
+        char name[NAME_BYTES];
+        name_param(signature, i, name);
+        if (takes_array(&signature->params[i]) && !signature->params[i].read_only)
+            tb_text_printf(&advice, "%s%s", advice.length ? ", " : "To check it, give an expect step for ", name);
+    }
+    tb_text_append(&advice, advice.length ? "." : "It writes no array.");
+    tb_json_write_text(json, "description", advice.data);
+    json->out->failed |= advice.failed;
+    tb_text_release(&advice);
+}
+
+static void write_case(struct tb_json_writer *json, const struct draft *draft, const char *source_path)
+{
+    const struct tb_signature *signature = draft->signature;
+    tb_json_begin_object(json, NULL, TB_JSON_LINES);
+    tb_json_write_text(json, "name", signature->kernel);
+    write_advice(json, signature);
+    tb_json_begin_object(json, "params", TB_JSON_INLINE);
+    tb_json_write_integer(json, "n", draft->n);
+    tb_json_end_object(json);
+    tb_json_begin_object(json, "arrays", TB_JSON_LINES);
+    for (size_t i = 0; i < signature->param_count; i++) {
+        char name[NAME_BYTES];
+        name_param(signature, i, name);
+        if (takes_array(&signature->params[i]))
+            write_array(json, draft, &signature->params[i], name);
+    }
+    tb_json_end_object(json);
+    write_task(json, draft, source_path);
+    tb_json_begin_list(json, "check", TB_JSON_LINES);
+    tb_json_end_list(json);
+    tb_json_end_object(json);
+}
+
+/* Warns of what cannot be filled in, and says whether the kernel can still be run. In PTX a 64-bit parameter does not
+ * say whether it is a pointer, and mostly is. */
+static bool review_params(const struct tb_signature *signature, enum tb_language language, struct tb_text *warnings)
+{
+    struct tb_text guesses = {0};
+    for (size_t i = 0; i < signature->param_count; i++) {
+        const struct tb_param *param = &signature->params[i];
+        char name[NAME_BYTES];
+        name_param(signature, i, name);
+        const char *spelling = param->spelling ? param->spelling : "an unknown type";
+        bool unknown = param->kind == TB_PARAM_UNKNOWN;
+        if (unknown ? language != TB_LANGUAGE_PTX : param->kind == TB_PARAM_VALUE && scalars_an_element(param) > 1) {
+            tb_text_printf(warnings, "%s is left out: it takes %s (%s) by value, and a suite can pass only %s\n",
+                           signature->kernel, name, spelling, "scalars, arrays and local memory");
+            tb_text_release(&guesses);
+            return false;
+        }
+        if (!param->typed)
+            tb_text_printf(&guesses, "%s: %s %s %s, so it gets %d bytes an element; check its type and size\n",
+                           signature->kernel, name, unknown ? "is taken for a pointer to" : "points at", spelling,
+                           UNKNOWN_ELEMENT_BYTES);
+    }
+    tb_text_append(warnings, guesses.data ? guesses.data : "");
+    warnings->failed |= guesses.failed;
+    tb_text_release(&guesses);
+    return true;
+}
+
+/* The emitted text is searched, rather than the file, since it has the included files in it. */
+static enum tb_status draft_kernel(const struct tb_source *source, const struct tb_source_input *input,
+                                   struct draft *draft, struct tb_error *error)
+{
+    const char *kernel = draft->signature->kernel;
+    struct tb_text text = {0};
+    enum tb_status status = TB_OK;
+    if (input->language != TB_LANGUAGE_SPIRV)
+        status = tb_source_emit(source, &(struct tb_rewrite){.kernel = kernel, .dimensions = 1}, &text, error);
+    if (status == TB_OK && text.data)
+        status = tb_dimensions_guess(text.data, text.length, kernel, &draft->dimensions, error);
+    tb_text_release(&text);
+    choose_sizes(draft);
+    return status;
+}
+
+static enum tb_status write_cases(struct tb_json_writer *json, const struct tb_source *source,
+                                  const struct tb_source_input *input, const char *source_path,
+                                  struct tb_text *warnings, struct tb_error *error)
+{
+    size_t written = 0;
+    const struct tb_signature *signature;
+    for (size_t i = 0; (signature = tb_source_signature_at(source, i)); i++) {
+        if (!review_params(signature, input->language, warnings))
+            continue;
+        struct draft draft = {.signature = signature, .dimensions = 1};
+        enum tb_status status = draft_kernel(source, input, &draft, error);
+        if (status != TB_OK)
+            return status;
+        write_case(json, &draft, source_path);
+        written++;
+    }
+    if (!tb_source_signature_at(source, 0))
+        return tb_error_set(error, TB_INVALID, "%s has no kernel whose signature can be read", input->path);
+    return written ? TB_OK : tb_error_set(error, TB_INVALID, "%s has no kernel that a suite can run", input->path);
+}
+
+enum tb_status tb_starter_write(const struct tb_source_input *input, const char *source_path, struct tb_text *out,
+                                struct tb_text *warnings, struct tb_error *error)
+{
+    struct tb_source *source;
+    enum tb_status status = tb_source_create(input, &source, error);
+    if (status != TB_OK)
+        return status;
+    struct tb_json_writer json = {.out = out};
+    tb_json_begin_object(&json, NULL, TB_JSON_LINES);
+    tb_json_write_integer(&json, "tbench", 1);
+    tb_json_write_text(&json, "description",
+                       "Sizes and values are guesses. A check reads {\"expect\": \"y\", \"equals\": \"2 * x[i]\", "
+                       "\"rel\": 1e-6}, where x[i] is x's initial value.");
+    tb_json_begin_list(&json, "cases", TB_JSON_LINES);
+    status = write_cases(&json, source, input, source_path, warnings, error);
+    tb_json_end_list(&json);
+    tb_json_end_object(&json);
+    tb_source_destroy(source);
+    return status;
+}
