@@ -5,9 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* An interval wider than this, either side of the median, is highlighted. */
-static const double NOISY = 0.1;
-
 enum tb_tone tb_table_tone(enum tb_result_status status)
 {
     if (tb_result_failed(status))
@@ -47,11 +44,13 @@ static void add_result_columns(struct tb_grid *grid)
 static void add_result_row(struct tb_grid *grid, const struct tb_record *record, const struct tb_style *style)
 {
     const struct tb_summary *times = tb_record_headline(record);
-    double spread = times ? (times->ci_high - times->ci_low) / 2 / times->median : NAN;
+    double low = times ? times->ci_low / times->median : NAN;
+    double high = times ? times->ci_high / times->median : NAN;
     tb_grid_add_cell(grid, TB_TONE_PLAIN, record->id);
     tb_grid_add_cell(grid, tb_table_tone(record->status), tb_result_status_name(record->status));
     tb_grid_add_cell(grid, TB_TONE_STRONG, tb_figure_time(times ? times->median : NAN, style).text);
-    tb_grid_add_cell(grid, spread > NOISY ? TB_TONE_WARNING : TB_TONE_FAINT, tb_figure_spread(spread, style).text);
+    tb_grid_add_cell(grid, tb_interval_is_wide(low, high) ? TB_TONE_WARNING : TB_TONE_FAINT,
+                     tb_figure_interval(low, high, style).text);
     tb_grid_add_cell(grid, TB_TONE_FAINT, times ? tb_metric_name(record->metric) : "");
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_rate(record->bytes_per_s, "B/s").text);
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_rate(record->flops_per_s, "FLOP/s").text);

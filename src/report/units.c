@@ -68,9 +68,18 @@ struct tb_figure tb_figure_ratio(double ratio, const struct tb_style *style)
     return number_between("", ratio, decimals > 2 ? decimals - 1 : decimals, style->unicode ? "\u00d7" : "x");
 }
 
-struct tb_figure tb_figure_spread(double fraction, const struct tb_style *style)
+bool tb_interval_is_wide(double low, double high)
 {
-    return number_between(style->unicode ? "\u00b1" : "+-", 100 * fraction, fraction < 0.0995 ? 1 : 0, "%");
+    return (high - low) / 2 >= 0.0995;
+}
+
+struct tb_figure tb_figure_interval(double low, double high, const struct tb_style *style)
+{
+    if (!tb_interval_is_wide(low, high))
+        return number_between(style->unicode ? "\u00b1" : "+-", 100 * (high - low) / 2, 1, "%");
+    char before[16];
+    snprintf(before, sizeof before, "-%d%% +", (int)lround(100 * fmin(1 - low, 1)));
+    return number_between(before, 100 * (high - 1), 0, "%");
 }
 
 const char *tb_plural(size_t count)
