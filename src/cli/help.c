@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { HELP_COLUMN = 30 };
+enum { HELP_COLUMN = 32 };
 
 static const char *support_note(bool supported)
 {

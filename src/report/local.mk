@@ -14,3 +14,5 @@ libapp_la_SOURCES += \
 	src/report/table_notes.c \
 	src/report/table_side.c \
 	src/report/units.c src/report/units.h
+
+unit_tests += tests/unit/report_test

@@ -15,4 +15,7 @@ libapp_la_SOURCES += \
 	src/runner/wire.c src/runner/wire.h \
 	src/runner/worker.c src/runner/worker.h
 
+unit_tests += tests/unit/runner_test
+EXTRA_DIST += tests/unit/two_nodes.xml
+
 include src/runner/trial/local.mk
