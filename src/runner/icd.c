@@ -120,10 +120,12 @@ void tb_icd_folder_destroy(char *folder)
 
 enum tb_status tb_icd_isolate(const char *library, const char *folder, struct tb_error *error)
 {
-    /* Both loaders read a folder. Without one, ocl-icd takes a library from the first variable, and Khronos's loader
-     * finds no folder there and takes it from the second. */
-    int failed = setenv(VENDORS, folder ? folder : library, 1);
-    failed |= folder ? unsetenv(FILENAMES) : setenv(FILENAMES, library, 1);
+    /* Both loaders read a folder, but Khronos's, as the CUDA toolkit ships it, only with a slash at its end. Without a
+     * folder, ocl-icd takes a library from the first variable, and Khronos's loader takes it from the second. */
+    char *vendors = folder ? tb_format("%s/", folder) : NULL;
+    int failed = setenv(VENDORS, vendors ? vendors : library, 1);
+    failed |= vendors ? unsetenv(FILENAMES) : setenv(FILENAMES, library, 1);
+    free(vendors);
     return failed ? tb_error_no_memory(error) : TB_OK;
 }
 
