@@ -14,3 +14,4 @@ AM_TESTS_ENVIRONMENT = \
 EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
+include tests/tutorial/local.mk
