@@ -1,8 +1,8 @@
 """follow.py PAGE [--update]: does what the tutorial says, in the current folder.
 
 A block after "Save this as `NAME`:" is that file, a diff block edits the last suite saved, and a console block is run.
-A command must succeed unless `echo $?` follows it, and must print the words that the page shows, in order; figures and
-the device's name may differ. --update writes the real output into the page instead.
+A command must succeed unless `echo $?` follows it, and must print the words that the page shows, in order; figures,
+the device and the reports' names may differ. --update writes the real output into the page instead.
 """
 import re
 import subprocess
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 BLOCK = re.compile(r"(?:Save\sthis\sas\s`(?P<name>[^`]+)`:\n\n)?```(?P<kind>\w+)\n(?P<text>.*?)```\n", re.S)
-VARIABLE = re.compile(r"^opencl:0  .*|\b(?:[nµm]?s|[kMGT]?FLOP/s)\b", re.M)
+VARIABLE = re.compile(r"^opencl:0  .*|results/\S+|\b(?:[nµm]?s|[kMGT]?FLOP/s)\b", re.M)
 SHOW_STATUS = "echo $?"
 
 
