@@ -1,7 +1,7 @@
 /* OpenCL programs and kernels. */
 #include "backends/opencl/opencl.h"
 
-#include "base/text.h"
+#include "backends/opencl/log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@ struct program {
     cl_program program;
 };
 
-static enum tb_status build_failure(const struct program *self, cl_int code, struct tb_error *error)
+static enum tb_status build_failure(const struct program *self, const char *source, cl_int code, struct tb_error *error)
 {
     size_t size_bytes = 0;
     tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size_bytes);
@@ -19,11 +19,14 @@ static enum tb_status build_failure(const struct program *self, cl_int code, str
     if (!log)
         return tb_error_no_memory(error);
     tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, size_bytes, log, NULL);
+    struct tb_text relocated = {0};
+    tb_opencl_relocate_log(&relocated, log, source);
     enum tb_status status = TB_BUILD_FAILED;
     if (log[strspn(log, " \n")] != '\0')
-        status = tb_build_failure(log, error);
+        status = tb_build_failure(relocated.failed ? log : relocated.data, error);
     else
         tb_opencl_describe(code, "clBuildProgram", error);
+    tb_text_release(&relocated);
     free(log);
     return status;
 }
@@ -39,7 +42,7 @@ static enum tb_status compile(struct program *self, cl_context context, const st
     code = tb_cl.BuildProgram(self->program, 1, &self->device, build->flags, NULL, NULL);
     if (code == CL_COMPILER_NOT_AVAILABLE)
         return tb_error_set(error, TB_UNSUPPORTED, "this OpenCL driver has no compiler");
-    return code == CL_SUCCESS ? TB_OK : build_failure(self, code, error);
+    return code == CL_SUCCESS ? TB_OK : build_failure(self, build->data, code, error);
 }
 
 enum tb_status tb_opencl_program_create(struct tb_context *context, const struct tb_build *build,
