@@ -7,6 +7,7 @@ LDADD += $(CMOCKA_LIBS)
 endif
 
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+TEST_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = \
 	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH='$(abs_builddir)/tbench' \
 		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
