@@ -69,9 +69,9 @@ enum { TB_MAX_KERNEL_ARGS = 128 };
 struct tb_kernel_facts {
     size_t max_group;
     size_t max_group_along[3];
-    size_t group_multiple;    /* Groups of a multiple of this run best. */
-    size_t required_group[3]; /* Or zeros. */
-    size_t static_local_bytes;
+    size_t group_multiple;                /* Groups of a multiple of this run best. */
+    size_t required_group[3];             /* Or zeros. */
+    size_t static_local_bytes;            /* 0 if the driver does not say. */
     int arg_count;                        /* -1 if the driver does not say. */
     size_t arg_bytes[TB_MAX_KERNEL_ARGS]; /* 0 where the driver does not say. */
 };

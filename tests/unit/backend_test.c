@@ -209,7 +209,9 @@ static void local_arguments_are_separate_and_kernel_facts_are_told(void **state)
     assert_in_range(facts.max_group, GROUP, rig->device->info.max_group);
     assert_true(facts.max_group_along[0] >= GROUP && facts.max_group_along[2] >= 1 && facts.group_multiple >= 1);
     assert_true(facts.required_group[0] == 0 || facts.required_group[0] == GROUP);
-    assert_in_range(facts.static_local_bytes, sizeof(uint32_t[GROUP]), rig->device->info.local_memory_bytes);
+    /* PoCL 5 does not count local arrays. */
+    if (facts.static_local_bytes != 0)
+        assert_in_range(facts.static_local_bytes, sizeof(uint32_t[GROUP]), rig->device->info.local_memory_bytes);
     assert_true(facts.arg_count == -1 || facts.arg_count == 4);
     assert_true(facts.arg_bytes[2] == 0 || facts.arg_bytes[2] == 4);
 
@@ -274,6 +276,7 @@ static void *run_thread(void *context)
     struct thread *thread = context;
     struct rig *rig = &thread->rig;
     rig_start(rig, thread->parent->device, thread->parent->context);
+    memcpy(rig->entry, thread->parent->entry, sizeof rig->entry);
     struct tb_queue *queue = rig_queue(rig, true);
     struct tb_kernel *kernel = rig_kernel(rig, thread->program, NULL);
     for (uint32_t turn = 0; turn < 20; turn++) {

@@ -4,6 +4,7 @@
 #include "source/source.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 enum { CONTEXT, QUEUE, BUFFER, PINNED, PAGEABLE, PROGRAM, KERNEL, STAMP, RECORDING };
 
@@ -143,7 +144,8 @@ enum tb_status rig_try_program(struct rig *rig, const char *code, const char *fl
                                        .data = text.data,
                                        .size_bytes = text.length,
                                        .flags = flags,
-                                       .entry = rewrite.kernel};
+                                       .entry = tb_source_entry(source, &rewrite)};
+        snprintf(rig->entry, sizeof rig->entry, "%s", build.entry);
         status = rig->backend->program_create(rig->context, &build, program, &rig->error);
     }
     if (status == TB_OK)
@@ -164,7 +166,7 @@ struct tb_kernel *rig_kernel(struct rig *rig, struct tb_program *program, struct
 {
     struct tb_kernel *kernel = NULL;
     struct tb_kernel_facts found = {0};
-    rig_call(rig, kernel_create, program, "k", &kernel, &found);
+    rig_call(rig, kernel_create, program, rig->entry, &kernel, &found);
     if (facts)
         *facts = found;
     return keep(rig, KERNEL, kernel);

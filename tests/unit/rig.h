@@ -12,6 +12,7 @@ struct rig {
     const struct tb_backend *backend;
     struct tb_context *context;
     struct tb_queue *queue; /* Untimed. */
+    char entry[32];         /* What the latest program calls its kernel "k". */
     struct tb_error error;
     bool is_thread; /* A failure then ends the thread, with `failed` set. */
     bool failed;
