@@ -232,6 +232,15 @@ TB_INLINE tb_half operator--(tb_half &x, int) { tb_half old = x; --x; return old
 }
 using half = types::tb_half;
 
+//: tb_beside_half
+// In `c ? h : x` a half and a number each convert to the other, so C++ cannot choose. Nothing converts from this.
+template <class T> struct tb_branch {
+    T value;
+    template <class S> TB_INLINE tb_branch(S x) : value(x) {}
+    TB_INLINE T operator+() const { return value; }
+};
+template <class T> TB_INLINE tb_branch<decltype(half() + T())> tb_beside_half(T x) { return x; }
+
 //: TB_BY_LANE TB_GENERIC TB_MIXED tb_common tb_wide
 // A built-in is written once, for scalars, in `namespace one`; these macros give it every vector type. It sees a half
 // as a float. What fits no scalar version is "no matching function" at the user's line.
@@ -281,4 +290,7 @@ template <class A, class B> TB_INLINE constexpr auto operator*(A a, tb_unfused<B
     else if constexpr (tb_same<tb_element<R>, double>) { TB_BY_LANE(R, ::__dmul_rn(tb_lane(a, i), tb_lane(b.value, i))); }
     else return a * b.value;
 }
-template <class A, class B> TB_INLINE auto operator*=(A &&a, tb_unfused<B> b) { return a = +a * b; }
+template <class A, class B, tb_when<tb_is_scalar<tb_plain<A>>> = 0> TB_INLINE auto operator*=(A &a, tb_unfused<B> b)
+{
+    return a = a * b;
+}

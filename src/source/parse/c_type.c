@@ -89,6 +89,11 @@ bool tb_ctype_is_vector(const struct tb_ctype *type)
     return type->kind == TB_CTYPE_NUMBER && type->width > 1;
 }
 
+bool tb_ctype_is_half(const struct tb_ctype *type)
+{
+    return type->has_element && type->element == TB_F16 && type->width == 1;
+}
+
 bool tb_ctype_points(const struct tb_ctype *type)
 {
     return type->kind == TB_CTYPE_POINTER || type->kind == TB_CTYPE_ARRAY;

@@ -61,6 +61,7 @@ bool tb_ctype_parse(const char *name, struct tb_ctype *type);
 int tb_width_parse(const char **text);
 
 bool tb_ctype_is_vector(const struct tb_ctype *type);
+bool tb_ctype_is_half(const struct tb_ctype *type);
 /* A pointer or an array. */
 bool tb_ctype_points(const struct tb_ctype *type);
 /* What an array, or an array of arrays, holds; any other type is its own. */

@@ -214,7 +214,7 @@ static void read_initializer(struct tb_parser *parser, const struct tb_declarato
     size_t equals = parser->at - 1;
     tb_parse_initializer(parser, declarator->type);
     const struct tb_ctype *type = declarator->type;
-    bool is_class = tb_ctype_is_vector(type) || (type->has_element && type->element == TB_F16);
+    bool is_class = tb_ctype_is_vector(type) || tb_ctype_is_half(type);
     if (parser->function && parser->jumps && is_class && !type->is_const && type->space == TB_SPACE_PRIVATE) {
         const char *name = tb_edit_text(&parser->editor, declarator->name_at);
         tb_edit_wrap(&parser->editor, equals, parser->at - 1,

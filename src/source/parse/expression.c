@@ -224,6 +224,11 @@ static struct tb_operand read_branches(struct tb_parser *parser, const struct tb
         result.type = tb_ctype_of_width(condition->type->width);
     } else if (result.type->kind == TB_CTYPE_NUMBER) {
         result.needs_promotion = result.type->width == 1;
+        if (result.type->width == 1 && tb_ctype_is_half(yes.type) != tb_ctype_is_half(no.type)) {
+            wrap(parser, tb_ctype_is_half(yes.type) ? &no : &yes, "(");
+            wrap(parser, tb_ctype_is_half(yes.type) ? &no : &yes, "tb_beside_half(");
+            tb_operand_promote(parser, &result);
+        }
     } else {
         result.type = yes.type->kind == TB_CTYPE_NUMBER ? no.type : yes.type;
     }
