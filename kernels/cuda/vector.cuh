@@ -12,8 +12,8 @@ template <class T, int N, int... Lanes> struct tb_part;
     return r
 #define TB_ARITHMETIC(op)                                                                                              \
     friend TB_INLINE constexpr tb_vec operator op(tb_vec a, tb_vec b) { TB_LANES(tb_vec, T(a.s[i] op b.s[i])); }       \
-    template <class S, tb_when<tb_is_real<S> && !tb_is_real<T>> = 0> friend void operator op(tb_vec, S) = delete;      \
-    template <class S, tb_when<tb_is_real<S> && !tb_is_real<T>> = 0> friend void operator op(S, tb_vec) = delete;      \
+    template <class S> friend tb_when<tb_is_real<S> && !tb_is_real<T>> operator op(tb_vec, S) = delete;      \
+    template <class S> friend tb_when<tb_is_real<S> && !tb_is_real<T>> operator op(S, tb_vec) = delete;      \
     template <class B> TB_INLINE tb_vec operator op##=(B b) { return *this = *this op b; }
 #define TB_SHIFT(op, Operand)                                                                                          \
     template <class B, tb_when<tb_width<B> == 1 || tb_width<B> == N> = 0>                                              \

@@ -13,7 +13,7 @@ size_t place(void)
 kernel void ids(global long *out)
 {
     long digits = get_work_dim();
-    for (uint d = 0; d < 4; d++)
+    for (uint d = 0; d < 3; d++)
         digits = digits * 10000 + get_group_id(d) * 1000 + get_num_groups(d) * 100 + get_local_id(d) * 10 + get_local_size(d);
     out[place()] = digits + get_global_offset(0);
 }

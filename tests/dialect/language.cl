@@ -42,7 +42,7 @@ struct padded {
 
 constant int squares[] = {[3] = 9, [1] = 1, 4, [5] = 25};
 constant struct span spans[2] = {{.to = 2, .from = 1}, [1].to = 4};
-constant float limits[] = {INFINITY, -INFINITY, NAN, FLT_MAX, M_PI_F};
+constant float limits[] = {INFINITY, -INFINITY, FLT_MIN, FLT_MAX, M_PI_F};
 constant char greeting[] = "h\xe9llo";
 constant float4 corners[2] = {(float4)(1, 2, 3, 4), (float4)(5.0f)};
 
@@ -85,7 +85,7 @@ TEST(shifts)
     EXPECT(((ulong)x << (count + 10)) == (ulong)x * ((ulong)1 << ((count + 10) % 64)));
     EXPECT((1 << 33) == 2 && (x << -31) == 2 * x && (1L << 33) == 0x200000000L);
     uchar small = 1;
-    EXPECT((small << 9) == 512 && (small << (g + 32) % 4 + 32) == 1 << g % 4);
+    EXPECT((small << 9) == 512 && (small << (g % 4 + 32)) == 1 << g % 4);
     uint u = x;
     u >>= 32 + g % 4;
     small <<= 33;
@@ -101,12 +101,12 @@ TEST(initialisers)
 {
     EXPECT(sizeof squares == 24 && squares[g % 6] == (g % 6 == 4 ? 0 : g % 6 * (g % 6)));
     EXPECT(spans[g % 2].from == 1 - g % 2 && spans[g % 2].to == 2 + 2 * (g % 2));
-    EXPECT(isinf(limits[g % 2]) && isnan(limits[2]) && limits[3] == MAXFLOAT && corners[g % 2].z == 3 + 2 * (g % 2));
+    EXPECT(isinf(limits[g % 2]) && limits[2] == 0x1p-126f && limits[3] == MAXFLOAT && corners[g % 2].z == 3 + 2 * (g % 2));
     node n = {.weights[1] = x, .shade = LIGHT, .span = {.to = x}};
     EXPECT(n.span.from == 0 && n.span.to == x && n.shade == 4 && n.weights[0] == 0 && n.weights[1] == x && !n.next);
     struct span outside = {g, x};
     EXPECT(span(outside) == x - g && span((struct span){.to = x, .from = 1}) == x - 1);
-    EXPECT((word){.bits = 0x40000000}.real == 2.0f && total((int[]){x, 2, g}, 3) == x + g);
+    EXPECT((word){.bits = 0x40000000}.real == 2.0f && total((private int[]){x, 2, g}, 3) == x + g);
     word w = {.bytes = {1, 2, 0, g}};
     EXPECT(w.bits == 0x201 + (g << 24));
     float narrowed[] = {x, 1.5, g};

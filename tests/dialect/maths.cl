@@ -59,7 +59,7 @@ kernel void precise(global REAL *out, global const REAL *as, global const REAL *
     ROW(35, mad(a, b, b));
     ROW(36, pow(b, a));
     ROW(37, powr(a, b));
-    ROW(38, remainder(b, 4 + a));
+    ROW(38, remainder(b, a + (REAL)0x1p-8f));
     ROW(39, rsqrt(b));
     ROW(40, sin(a));
     ROW(41, sinh(b));

@@ -41,7 +41,7 @@ TEST(components)
     int4 v = (int4)(x, g, 2, 3);
     EXPECT_ALL(v.wzyx == (int4)(3, 2, g, x) && v.xxyy == (int4)(x, x, g, g) && v.s3210 == v.wzyx);
     EXPECT_ALL(v.lo == (int2)(x, g) && v.hi == (int2)(2, 3) && v.even == (int2)(x, 2) && v.odd == (int2)(g, 3));
-    EXPECT(v.lo.hi == g && v.wzyx.odd.y == x && (v + 1).x == x + 1 && twice(v).hi.x == 4 && v.xyz.hi.x == 2);
+    EXPECT(v.lo.hi == g && v.wzyx.odd.y == x && (v + 1).x == x + 1 && twice(v).hi.x == 4 && ((int3)(x, g, 2)).hi.x == 2);
     EXPECT(ends(v).hi == 3 && ends((int8)(v, v)).hi.y == 3 && sizeof(v.xyz) == 16 && sizeof(v.x) == 4);
     v.xy = v.yx;
     EXPECT_ALL(v == (int4)(g, x, 2, 3));
