@@ -30,3 +30,5 @@ libcore_la_SOURCES += \
 	src/source/preprocess/macro.c src/source/preprocess/macro.h \
 	src/source/preprocess/preprocess.c src/source/preprocess/preprocess.h \
 	src/source/preprocess/setup.c src/source/preprocess/setup.h
+
+EXTRA_DIST += tests/dialect

@@ -31,29 +31,37 @@ void tb_conditions_settle(struct tb_conditions *conditions, const char *name)
 
 enum knowledge { UNDEFINED, DEFINED, UP_TO_THE_DRIVER };
 
+static enum knowledge expect_of_driver(const struct tb_conditions *conditions, const char *name)
+{
+    const struct tb_setup *setup = conditions->setup;
+    bool opencl = setup->language == TB_LANGUAGE_OPENCL_C;
+    if (tb_has_word("__OPENCL_VERSION__ __OPENCL_C_VERSION__", name))
+        return opencl ? DEFINED : UNDEFINED;
+    if (tb_has_word("__CUDACC__ __cplusplus", name))
+        return opencl ? UNDEFINED : DEFINED;
+    if (opencl && setup->extensions && tb_starts_with(name, "cl_khr_"))
+        return tb_has_word(setup->extensions, name) ? DEFINED : UNDEFINED;
+    bool listed = opencl && setup->extensions && tb_has_word(setup->extensions, name);
+    return listed || tb_conditions_reserve(conditions, name) ? UP_TO_THE_DRIVER : UNDEFINED;
+}
+
 /* For a name that is no macro of the user's. Whatever is assumed, the driver's own preprocessor checks. */
 static enum knowledge know(struct tb_conditions *conditions, const struct tb_token *token)
 {
     const char *name = token->text;
-    const struct tb_setup *setup = conditions->setup;
-    bool opencl = setup->language == TB_LANGUAGE_OPENCL_C;
     if (!conditions->for_driver || tb_names_find(&conditions->settled, name))
         return UNDEFINED;
-    if (tb_has_word(opencl ? "__OPENCL_VERSION__ __OPENCL_C_VERSION__" : "__CUDACC__ __cplusplus", name))
-        return DEFINED;
-    if (opencl && setup->extensions && tb_has_word(setup->extensions, name))
-        return DEFINED;
-    bool lacks_extension = setup->extensions && tb_starts_with(name, "cl_khr_");
-    bool other_language = tb_has_word(opencl ? "__CUDACC__ __cplusplus" : "__OPENCL_VERSION__", name);
-    if (!lacks_extension && !other_language && tb_conditions_reserve(conditions, name))
-        return UP_TO_THE_DRIVER;
-    struct tb_job *job = conditions->macros->job;
-    tb_text_printf(&conditions->checks,
-                   "#ifdef %s\n#line %d %s\n#error \"the kernel was rewritten on the assumption that the compiler does "
-                   "not define %s\"\n#endif\n",
-                   name, token->place.line, tb_quote(job, token->place.file), name);
-    tb_conditions_settle(conditions, name);
-    return UNDEFINED;
+    enum knowledge knowledge = expect_of_driver(conditions, name);
+    if (knowledge != UP_TO_THE_DRIVER) {
+        tb_text_printf(&conditions->checks,
+                       "#if%s %s\n#line %d %s\n#error \"the kernel was rewritten for a compiler that %s %s\"\n#endif\n",
+                       knowledge == DEFINED ? "ndef" : "def", name, TB_MAX(token->place.line, 1),
+                       tb_quote(conditions->macros->job, token->place.file),
+                       knowledge == DEFINED ? "defines" : "does not define", name);
+    }
+    if (knowledge == UNDEFINED)
+        tb_conditions_settle(conditions, name);
+    return knowledge;
 }
 
 static bool ask(struct tb_conditions *conditions, const char *condition, struct tb_place place)

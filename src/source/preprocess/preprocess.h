@@ -22,7 +22,7 @@ struct tb_reading {
     bool rejected;                 /* The job failed at an #error, so no compiler takes this reading. */
     const struct tb_token *tokens; /* Up to a TB_TOKEN_END. NULL if the job failed. */
     const char *flat;              /* The text as written, with included files in place. Made even if the job failed. */
-    const char *checks;            /* Directives that fail if the compiler defines a name taken to be undefined. */
+    const char *checks;            /* Directives that fail if the compiler belies what was assumed of its macros. */
     struct tb_reading *next;
 };
 
