@@ -3,6 +3,8 @@
 // A group makes a 128 x 128 tile of c, and each item keeps 8 x 8 of it in registers: 64 multiply-adds for every four
 // loads from local memory. An item's rows and columns are two runs of four, half a tile apart, so that neighbours read
 // neighbouring vectors. The group works along a and b in slices, fetching the next while it multiplies this one.
+//
+// For sm_90 this takes 127 registers, and two groups fit a multiprocessor only up to 128: look again after any edit.
 
 #define SGEMM_TILE 128
 #define SGEMM_SIDE 16 // Items along each side of a group.
@@ -60,6 +62,7 @@ void sgemm_tiled(global float4 *restrict c, global const float4 *restrict a, glo
         local struct sgemm_slice *slice = &slices[k / SGEMM_SLICE % 2];
         store_slice(slice, item, from_a, from_b);
         barrier(CLK_LOCAL_MEM_FENCE);
+        // Without the branch, NVIDIA's compiler moves these loads down to their use, and nothing hides their latency.
         if (k + SGEMM_SLICE < n) {
             a += SGEMM_SLICE / 4;
             b += SGEMM_SLICE * pitch;
