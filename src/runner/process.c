@@ -53,8 +53,14 @@ _Noreturn static void become_worker(pid_t supervisor, int channel, int output)
     snprintf(descriptor, sizeof descriptor, "%d", channel);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (getppid() == supervisor && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(output, STDERR_FILENO) >= 0 && fcntl(channel, F_SETFD, 0) == 0)
-        execl("/proc/self/exe", "tbench", TB_WORKER_COMMAND, descriptor, (char *)NULL);
+        dup2(output, STDERR_FILENO) >= 0 && fcntl(channel, F_SETFD, 0) == 0) {
+        char *arguments[] = {(char[]){"tbench"}, (char[]){TB_WORKER_COMMAND}, descriptor, NULL};
+        /* Under Valgrind only opening the path gives the program; an execute-only program cannot be opened. */
+        int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+        if (program >= 0)
+            fexecve(program, arguments, environ);
+        execv("/proc/self/exe", arguments);
+    }
     dprintf(output, "cannot start /proc/self/exe: %s\n", strerror(errno));
     _exit(CANNOT_EXEC);
 }
