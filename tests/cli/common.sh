@@ -25,6 +25,14 @@ use_pocl() {
     use_drivers "$pocl_library"
 }
 
+pocl_path() {
+    if [[ $pocl_library == /* ]]; then
+        echo "$pocl_library"
+    else
+        PATH=$PATH:/sbin ldconfig -p | awk '/libpocl\.so/ && !found++ { print $NF }'
+    fi
+}
+
 # write_suite CASE...: writes s.json. By default a case adds 1 to each element of x, checks that, and is timed briefly.
 write_suite() {
     local IFS=,
