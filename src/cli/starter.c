@@ -326,7 +326,7 @@ enum tb_status tb_starter_write(const struct tb_source_input *input, const char 
     tb_json_begin_object(&json, NULL, TB_JSON_LINES);
     tb_json_write_integer(&json, "tbench", 1);
     tb_json_write_text(&json, "description",
-                       "Sizes and values are guesses. A check reads {\"expect\": \"y\", \"equals\": \"2 * x[i]\", "
+                       "Sizes assume one element an item. A check reads {\"expect\": \"y\", \"equals\": \"2 * x[i]\", "
                        "\"rel\": 1e-6}, where x[i] is x's initial value.");
     tb_json_begin_list(&json, "cases", TB_JSON_LINES);
     status = write_cases(&json, source, input, source_path, warnings, error);
