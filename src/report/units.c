@@ -77,6 +77,8 @@ struct tb_figure tb_figure_interval(double low, double high, const struct tb_sty
 {
     if (!tb_interval_is_wide(low, high))
         return number_between(style->unicode ? "\u00b1" : "+-", 100 * (high - low) / 2, 1, "%");
+    if (high >= 10 && isfinite(high))
+        return (struct tb_figure){"very wide"};
     char before[16];
     snprintf(before, sizeof before, "-%d%% +", (int)lround(100 * fmin(1 - low, 1)));
     return number_between(before, 100 * (high - 1), 0, "%");

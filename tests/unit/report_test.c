@@ -121,6 +121,7 @@ static void figures_have_three_digits(void **state UNUSED)
         {tb_figure_ratio(0.0042, &ascii), "0.0042x"},
         {tb_figure_interval(0.988, 1.0126, &ascii), "+-1.2%"},
         {tb_figure_interval(0.6, 1.75, &ascii), "-40% +75%"},
+        {tb_figure_interval(0.001, 900, &ascii), "very wide"},
     };
     for (size_t i = 0; i < TB_COUNT(rows); i++)
         assert_string_equal(rows[i].figure.text, rows[i].expected);
