@@ -98,11 +98,12 @@ static enum tb_status run_probes(struct survey *survey, int64_t limit_ns, struct
     return status;
 }
 
+/* A name that gave no device does not count: PoCL finds its own plug-ins under some of its names only. */
 static bool repeats_an_earlier_icd(const struct probe *probes, size_t index)
 {
     const char *file = probes[index].reply.icd_file;
     for (size_t i = 0; file && i < index; i++) {
-        if (probes[i].reply.icd_file && strcmp(probes[i].reply.icd_file, file) == 0)
+        if (probes[i].reply.device_count > 0 && probes[i].reply.icd_file && strcmp(probes[i].reply.icd_file, file) == 0)
             return true;
     }
     return false;

@@ -25,12 +25,12 @@ use_pocl() {
     use_drivers "$pocl_library"
 }
 
-pocl_path() {
-    if [[ $pocl_library == /* ]]; then
-        echo "$pocl_library"
-    else
-        PATH=$PATH:/sbin ldconfig -p | awk '/libpocl\.so/ && !found++ { print $NF }'
-    fi
+# Prints another path to PoCL, through the new link `lib`. It links the folder, since PoCL's plug-ins lie beside it.
+link_pocl() {
+    local path=$pocl_library
+    [[ $path == /* ]] || path=$(PATH=$PATH:/sbin ldconfig -p | awk '/libpocl\.so/ && !found++ { print $NF }')
+    ln -s "$(dirname "$path")" lib
+    echo "$PWD/lib/${path##*/}"
 }
 
 # write_suite CASE...: writes s.json. By default a case adds 1 to each element of x, checks that, and is timed briefly.
