@@ -69,9 +69,16 @@ static enum tb_status check_guards(struct tb_plan *plan, const struct tb_subgrap
 static enum tb_status execute_range(struct tb_plan *plan, size_t first, size_t end, struct tb_result **result,
                                     struct tb_error *error)
 {
+    /* A later subgraph's refusal must come before an earlier one has run. */
+    enum tb_status status = TB_OK;
+    for (size_t i = first; status == TB_OK && i < end; i++)
+        if (plan->subgraphs[i].version != plan->pool.version)
+            status = tb_plan_admit(plan, i, error);
+    if (status != TB_OK)
+        return status;
+
     plan->result.counters_before = plan->pool.lanes.counters;
     plan->result.timers_before = plan->pool.lanes.timers;
-    enum tb_status status = TB_OK;
     for (size_t i = first; status == TB_OK && i < end; i++) {
         struct tb_subgraph *subgraph = &plan->subgraphs[i];
         if (subgraph->version != plan->pool.version)

@@ -89,20 +89,22 @@ static enum tb_status lower_arrays(struct tb_plan *plan, struct tb_subgraph *sub
     return tb_lanes_finish(&plan->pool.lanes, status, error);
 }
 
-enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error)
+enum tb_status tb_plan_admit(struct tb_plan *plan, size_t subgraph, struct tb_error *error)
 {
-    struct tb_subgraph *lowered = &plan->subgraphs[subgraph];
-    tb_replay_drop(&lowered->replay, &plan->pool.lanes);
-
-    /* Whatever can refuse comes before any memory is taken. */
-    enum tb_status status = check_hosts(plan, lowered, error);
+    struct tb_subgraph *admitted = &plan->subgraphs[subgraph];
+    tb_replay_drop(&admitted->replay, &plan->pool.lanes);
+    enum tb_status status = check_hosts(plan, admitted, error);
     if (status == TB_OK && plan->batched)
         status = tb_batches_lay_out(plan, error);
     if (status == TB_OK)
         status = list_launches(plan, subgraph, error);
-    if (status == TB_OK)
-        status = tb_pool_take(&plan->pool, error);
+    return status == TB_OK ? tb_pool_check_limit(&plan->pool, 0, error) : status;
+}
 
+enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error)
+{
+    struct tb_subgraph *lowered = &plan->subgraphs[subgraph];
+    enum tb_status status = tb_pool_take(&plan->pool, error);
     if (status == TB_OK && !plan->batched)
         status = aim_launches(lowered, error);
     if (status == TB_OK)

@@ -55,8 +55,10 @@ struct tb_plan {
     struct tb_result result;
 };
 
-/* Brings a subgraph's lists up to date, takes the memory, and does what only the first execution after a change
- * needs: headers, guard zones and `first` uploads. */
+/* The part of lowering a subgraph that can refuse it: sizes the batches and the groups, and lists the launches. */
+enum tb_status tb_plan_admit(struct tb_plan *plan, size_t subgraph, struct tb_error *error);
+/* The rest: takes the memory, lists the transfers, and does what only the first execution after a change needs:
+ * headers, guard zones and `first` uploads. */
 enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error);
 
 /* Refuses an array that has no host copy. */
