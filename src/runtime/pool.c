@@ -110,23 +110,21 @@ void tb_pool_drop_buffers(struct tb_device_array *array)
     }
 }
 
-static void count_bytes(struct tb_pool *pool)
+void tb_pool_settle(struct tb_pool *pool)
 {
     struct tb_counters *counters = &pool->lanes.counters;
     counters->device_bytes = 0;
     for (size_t i = 0; i < pool->array_count; i++)
         if (pool->arrays[i].buffers[0])
             counters->device_bytes += payload_bytes(&pool->arrays[i]);
-    /* A sizing call may take the memory first and shrink it next; the peak is what is held after the call. */
-    if (tb_pool_needed_bytes(pool) <= pool->limit_bytes)
-        counters->peak_device_bytes = TB_MAX(counters->peak_device_bytes, counters->device_bytes);
+    counters->peak_device_bytes = TB_MAX(counters->peak_device_bytes, counters->device_bytes);
 }
 
 void tb_pool_note_change(struct tb_device_array *array)
 {
     array->marked = false;
     array->pool->version++;
-    count_bytes(array->pool);
+    tb_pool_settle(array->pool);
 }
 
 static enum tb_status take_buffers(struct tb_device_array *array, struct tb_error *error)
@@ -150,7 +148,6 @@ enum tb_status tb_pool_take_unchecked(struct tb_pool *pool, struct tb_error *err
             status = take_buffers(&pool->arrays[i], error);
     pool->taken = status == TB_OK;
     pool->version++;
-    count_bytes(pool);
     return status;
 }
 
@@ -159,7 +156,10 @@ enum tb_status tb_pool_take(struct tb_pool *pool, struct tb_error *error)
     if (pool->taken)
         return TB_OK;
     enum tb_status status = tb_pool_check_limit(pool, 0, error);
-    return status == TB_OK ? tb_pool_take_unchecked(pool, error) : status;
+    if (status == TB_OK)
+        status = tb_pool_take_unchecked(pool, error);
+    tb_pool_settle(pool);
+    return status;
 }
 
 void tb_pool_give_back(struct tb_pool *pool)
@@ -171,7 +171,7 @@ void tb_pool_give_back(struct tb_pool *pool)
     }
     pool->taken = false;
     pool->version++;
-    count_bytes(pool);
+    tb_pool_settle(pool);
 }
 
 enum tb_status tb_device_array_check_whole(const struct tb_device_array *array, struct tb_error *error)

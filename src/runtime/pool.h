@@ -52,8 +52,10 @@ enum tb_status tb_pool_check_limit(const struct tb_pool *pool, int64_t more_byte
 
 /* Takes every array's memory, if that has not been done, after checking the limit. */
 enum tb_status tb_pool_take(struct tb_pool *pool, struct tb_error *error);
-/* The same for a caller that has checked the limit. */
+/* The same for a sizing call, which may start over the limit and end within it. tb_pool_settle must follow. */
 enum tb_status tb_pool_take_unchecked(struct tb_pool *pool, struct tb_error *error);
+/* Counts what is held now that a call is done with taking and dropping memory. */
+void tb_pool_settle(struct tb_pool *pool);
 /* Gives all memory back; lengths start anew. */
 void tb_pool_give_back(struct tb_pool *pool);
 

@@ -56,8 +56,18 @@ static enum tb_status grow_geometrically(struct tb_device_array *array, int64_t 
     return grow(array, length, error);
 }
 
-static enum tb_status conclude(struct tb_device_array *array, int64_t length, enum tb_status status,
-                               struct tb_error *error)
+/* Ends every sizing call, since even one that fails or changes nothing may have taken the pool's memory. */
+static enum tb_status conclude(struct tb_device_array *array, enum tb_status status)
+{
+    /* Only a failure leaves a pool over its limit. Its next use must check that again. */
+    if (status != TB_OK && tb_pool_check_limit(array->pool, 0, NULL) != TB_OK)
+        array->pool->taken = false;
+    tb_pool_settle(array->pool);
+    return status;
+}
+
+static enum tb_status commit(struct tb_device_array *array, int64_t length, enum tb_status status,
+                             struct tb_error *error)
 {
     if (status != TB_OK)
         return tb_device_array_blame(array, status, error);
@@ -69,34 +79,36 @@ static enum tb_status conclude(struct tb_device_array *array, int64_t length, en
 enum tb_status tb_device_array_resize(struct tb_device_array *array, int64_t length, struct tb_error *error)
 {
     enum tb_status status = admit(array, length, TB_MAX(length, array->capacity), error);
-    if (status != TB_OK || length == array->length)
-        return status;
-    if (length > array->capacity)
-        status = grow_geometrically(array, length, error);
-    return conclude(array, length, status, error);
+    if (status == TB_OK && length != array->length) {
+        if (length > array->capacity)
+            status = grow_geometrically(array, length, error);
+        status = commit(array, length, status, error);
+    }
+    return conclude(array, status);
 }
 
 enum tb_status tb_device_array_realloc(struct tb_device_array *array, int64_t length, bool keep, struct tb_error *error)
 {
+    const int64_t kept = keep ? TB_MIN(length, array->length) : 0;
     enum tb_status status = admit(array, length, length, error);
-    if (status != TB_OK)
-        return status;
-    status = move_to_new_buffer(array, length, keep ? TB_MIN(length, array->length) : 0, error);
-    return conclude(array, length, status, error);
+    if (status == TB_OK)
+        status = commit(array, length, move_to_new_buffer(array, length, kept, error), error);
+    return conclude(array, status);
 }
 
 enum tb_status tb_device_array_reserve(struct tb_device_array *array, int64_t capacity, struct tb_error *error)
 {
     enum tb_status status = admit(array, capacity, TB_MAX(capacity, array->capacity), error);
-    if (status != TB_OK || capacity <= array->capacity)
-        return status;
-    return conclude(array, array->length, grow(array, capacity, error), error);
+    if (status == TB_OK && capacity > array->capacity)
+        status = commit(array, array->length, grow(array, capacity, error), error);
+    return conclude(array, status);
 }
 
 enum tb_status tb_device_array_shrink(struct tb_device_array *array, struct tb_error *error)
 {
-    enum tb_status status = admit(array, array->length, array->length, error);
-    if (status != TB_OK || array->capacity == array->length)
-        return status;
-    return conclude(array, array->length, move_to_new_buffer(array, array->length, array->length, error), error);
+    const int64_t length = array->length;
+    enum tb_status status = admit(array, length, length, error);
+    if (status == TB_OK && array->capacity != length)
+        status = commit(array, length, move_to_new_buffer(array, length, length, error), error);
+    return conclude(array, status);
 }
