@@ -7,6 +7,7 @@
 enum {
     GPU_GROUP = 256,
     CPU_GROUP = 1024,      /* A CPU runs a group as a loop, and pays for each start. */
+    SMALLEST_GROUP = 8,    /* Even where the driver prefers no multiple. */
     GROUPS_PER_UNIT = 4,   /* Smaller groups are better than idle compute units. */
     ROW_OF_A_TILE = 64,    /* In two or three dimensions, leave room for the others. */
     MAX_GROUPS_UP = 65535, /* CUDA's limit in dimensions 1 and 2. */
@@ -16,7 +17,7 @@ enum {
 static int64_t target_size(const struct tb_group_request *request)
 {
     const int64_t items = request->items[0] * request->items[1] * request->items[2];
-    const int64_t smallest = (int64_t)TB_MAX(request->kernel->group_multiple, 1);
+    const int64_t smallest = (int64_t)TB_MAX(request->kernel->group_multiple, SMALLEST_GROUP);
     int64_t size = strcmp(request->device->type, "cpu") == 0 && request->may_pad ? CPU_GROUP : GPU_GROUP;
     while (size > 1 && size > (int64_t)request->kernel->max_group)
         size /= 2;
