@@ -1,16 +1,21 @@
 /* libtbench: runs graphs of kernels on OpenCL, CUDA and Level Zero devices.
  *
  * Rules that hold for every function here:
- * - The library never prints and never exits. A call that can fail returns a status and, if `error` is not NULL,
- *   writes the cause there. A call refused with TB_INVALID, TB_RANGE or TB_MEMORY_LIMIT has changed nothing.
+ * - The library never prints and never exits, though a driver might. A call that can fail returns a status and, if
+ *   `error` is not NULL, writes the cause there, in words that may change from one version to the next. A call
+ *   refused with TB_INVALID, TB_RANGE or TB_MEMORY_LIMIT has changed nothing.
+ * - A pointer may be NULL only where that is said, or where its count is 0.
  * - A call returns when the device has finished its work.
  * - Lengths, offsets and counts are in elements unless their name ends in `_bytes`.
  * - `destroy` and `close` accept NULL. Objects keep alive what they use, so they may be destroyed in any order.
+ *   What is a plan's own, its result and its device arrays, goes with the plan.
  * - Options start with `struct_size`: set it to the struct's `sizeof`. Zero is every other field's default, and NULL
- *   options mean all defaults. Options are copied, strings too. Later versions only append fields.
+ *   options mean all defaults. Options are copied, strings too. Later versions only append fields, past the present
+ *   `sizeof`. An older library refuses a field that it lacks unless it is zero.
  * - Structs returned by pointer belong to the object that returned them, and later versions only append to them.
+ *   All other structs are final. Enums may gain values, and keep those that they have.
  * - Device maps, devices and snapshots may be shared by threads. Any other object belongs to one thread at a time;
- *   a host array may also be read by any number of plans at once.
+ *   a host array may also be bound to, and read by, any number of plans at once.
  */
 #ifndef TBENCH_H
 #define TBENCH_H
@@ -139,9 +144,9 @@ TB_API enum tb_status tb_device_flush_cache(struct tb_device *device, struct tb_
 /* Part of an array. A zeroed range, or NULL, is all of it. A range that does not fit is refused, never clamped. */
 struct tb_range {
     int64_t offset;
-    int64_t count;       /* Read if `has_count`. Otherwise the range goes as far as the arrays involved go. */
-    int64_t host_offset; /* Read if `has_host_offset`: the range's place in the host array. Otherwise `offset`. */
-    bool has_count;
+    int64_t count;       /* With `has_count`. Otherwise the range goes as far as the arrays involved go. */
+    int64_t host_offset; /* With `has_host_offset`: the range's place in the host array. Otherwise `offset`. */
+    bool has_count;      /* Without its flag, a number that is not 0 is TB_INVALID. */
     bool has_host_offset;
 };
 
@@ -178,7 +183,7 @@ TB_API enum tb_status tb_array_from_segment(enum tb_type type, const void *data,
 TB_API enum tb_status tb_array_from_segment_with_header(const void *data, size_t size_bytes,
                                                         const struct tb_array_options *options, struct tb_array **array,
                                                         struct tb_error *error);
-/* A copy of a range of `source`. */
+/* A copy of a range of `source`. The range has no `host_offset`. */
 TB_API enum tb_status tb_array_slice(const struct tb_array *source, const struct tb_range *range,
                                      const struct tb_array_options *options, struct tb_array **array,
                                      struct tb_error *error);
@@ -210,13 +215,15 @@ struct tb_device_array_options {
 
 struct tb_device_array;
 
-/* An array of its own, with unspecified contents. Kernels take a plan's arrays: see tb_plan_device_array. */
+/* An array of its own, with unspecified contents. Kernels take only a plan's arrays: copy to and from those that
+ * tb_plan_device_array gives. */
 TB_API enum tb_status tb_device_array_create(struct tb_device *device, enum tb_type type, int64_t length,
                                              const struct tb_device_array_options *options,
                                              struct tb_device_array **array, struct tb_error *error);
 /* Does nothing to a plan's array. */
 TB_API void tb_device_array_destroy(struct tb_device_array *array);
 TB_API int64_t tb_device_array_length(const struct tb_device_array *array);
+/* For an array that is split into batches: of all its buffers together, halos included. */
 TB_API int64_t tb_device_array_capacity(const struct tb_device_array *array);
 
 /* Copies between arrays of one type. Nothing outside the range is touched. */
@@ -224,16 +231,18 @@ TB_API enum tb_status tb_device_array_upload(struct tb_device_array *array, cons
                                              const struct tb_range *range, struct tb_error *error);
 TB_API enum tb_status tb_device_array_download(struct tb_device_array *array, struct tb_array *to,
                                                const struct tb_range *range, struct tb_error *error);
-/* As far as both go. They must be on one device. */
+/* As far as both go. They must have one type, and come from one tb_device_open. */
 TB_API enum tb_status tb_device_array_copy(struct tb_device_array *from, struct tb_device_array *to,
                                            struct tb_error *error);
-/* Reads elements for inspection, unseen by counters and timers, and takes no device memory. */
+/* Reads elements for inspection, unseen by counters and timers. It takes no device memory: until the plan has, the
+ * elements read as poison. */
 TB_API enum tb_status tb_device_array_peek(struct tb_device_array *array, int64_t offset, int64_t count, void *to,
                                            struct tb_error *error);
 
 /* Sizing keeps the elements that fit; new ones are unspecified. After any failure the array is as it was. */
 
-/* Within capacity this makes no driver call. Beyond it, capacity at least doubles if that fits. */
+/* Within capacity, once the memory is taken, this makes no driver call. Beyond it, capacity at least doubles if the
+ * memory limit and the device allow, and is otherwise just `length`. */
 TB_API enum tb_status tb_device_array_resize(struct tb_device_array *array, int64_t length, struct tb_error *error);
 /* Always allocates exactly `length`. Without `keep`, every element is unspecified. */
 TB_API enum tb_status tb_device_array_realloc(struct tb_device_array *array, int64_t length, bool keep,
@@ -323,7 +332,7 @@ TB_API void tb_graph_destroy(struct tb_graph *graph);
 /* Arrays and tasks are each numbered from 0 as they are added. `index` may be NULL. */
 TB_API enum tb_status tb_graph_add_array(struct tb_graph *graph, const struct tb_graph_array_options *options,
                                          size_t *index, struct tb_error *error);
-/* Reads the task's files now. Tasks run in the order they are added. */
+/* Reads the task's files now, and what they #include when a plan is made. Tasks run in the order they are added. */
 TB_API enum tb_status tb_graph_add_task(struct tb_graph *graph, const struct tb_task_options *options, size_t *index,
                                         struct tb_error *error);
 
@@ -334,12 +343,18 @@ TB_API void tb_snapshot_destroy(struct tb_snapshot *snapshot);
 
 /* ---- Plans and results ---- */
 
+/* In batches, the whole graph runs for one part of the range after another, and each array that is not `whole` is
+ * split likewise. The tasks must be OpenCL C, in one subgraph, with one 1-D `global` that divides each split array's
+ * length, and an item may touch only its own elements of those. Each execution streams a split array in unless its
+ * upload is on demand (TB_UPLOAD_FIRST: from its spill if it has one, else from the host copy as it then is), and out
+ * unless its download is never. */
 struct tb_plan_options {
     size_t struct_size;
     int64_t batch_bytes; /* Bytes of the widest array in one batch. 0: no batches, unless `batch_auto`. */
-    bool batch_auto;     /* Choose a batch that fits the limit and the device. */
+    bool batch_auto;     /* Choose a batch that fits the limit and the device, whatever `batch_bytes` is. */
     int in_flight;       /* Batches in flight, 1 to 4. Default 2. */
-    /* The most that the plan may hold after any call: capacities, headers and scalar arguments. */
+    /* The most that the plan may hold after any call: capacities, headers and scalar arguments. A plan that is over it
+     * can be made; the first call that needs its memory is refused. */
     int64_t memory_limit_bytes;
     bool has_memory_limit; /* Needed only to make 0 a limit. */
     bool replay;           /* Record each subgraph once and replay it. TB_UNSUPPORTED where the backend cannot. */
@@ -353,7 +368,7 @@ struct tb_plan_options {
 struct tb_counters {
     int64_t bytes_up;
     int64_t bytes_down;
-    int64_t bytes_copied; /* Device to device. */
+    int64_t bytes_copied; /* By tb_device_array_copy, into the plan's arrays. */
     int64_t launches;
     int64_t allocations;
     int64_t device_bytes;      /* Held now. */
@@ -384,7 +399,8 @@ TB_API enum tb_status tb_plan_create(struct tb_snapshot *snapshot, struct tb_dev
                                      struct tb_error *error);
 TB_API void tb_plan_destroy(struct tb_plan *plan);
 
-/* Gives this plan its own host copy of an array. The type and length must be the graph's. */
+/* Gives this plan its own host copy of an array. The type and length must be the graph's. A TB_UPLOAD_FIRST that has
+ * been done is not done again. */
 TB_API enum tb_status tb_plan_bind(struct tb_plan *plan, size_t array, struct tb_array *host, struct tb_error *error);
 /* For later executions. The number of dimensions stays. */
 TB_API enum tb_status tb_plan_set_shape(struct tb_plan *plan, size_t task, const struct tb_shape *shape,
@@ -400,8 +416,9 @@ TB_API enum tb_status tb_plan_execute(struct tb_plan *plan, struct tb_result **r
 TB_API enum tb_status tb_plan_execute_subgraph(struct tb_plan *plan, size_t subgraph, struct tb_result **result,
                                                struct tb_error *error);
 
-/* Copy a range between an array's host and device copies. In batches, a split array cannot be uploaded, and is
- * downloaded from the host-side spill that TB_DOWNLOAD_ON_DEMAND gives it. TB_DOWNLOAD_NEVER refuses a download. */
+/* Copy a range between an array's host and device copies. TB_DOWNLOAD_NEVER refuses a download. In batches, a split
+ * array cannot be uploaded, and is downloaded from where the execution left it: the host-side spill that
+ * TB_DOWNLOAD_ON_DEMAND gives it, or else the host copy itself. */
 TB_API enum tb_status tb_plan_upload(struct tb_plan *plan, size_t array, const struct tb_range *range,
                                      struct tb_error *error);
 TB_API enum tb_status tb_plan_download(struct tb_plan *plan, size_t array, const struct tb_range *range,
@@ -422,10 +439,11 @@ TB_API const struct tb_timers *tb_plan_timers(const struct tb_plan *plan);
 /* NULL for a bad index. */
 TB_API const struct tb_task_info *tb_plan_task(const struct tb_plan *plan, size_t task);
 
-/* As tb_plan_download; the result's counters and timers see it. */
+/* As tb_plan_download. */
 TB_API enum tb_status tb_result_download(struct tb_result *result, size_t array, const struct tb_range *range,
                                          struct tb_error *error);
-/* Since the execution began. `device_bytes` and `peak_device_bytes` are the plan's. */
+/* From the start of the execution until this call, so with any copies since. `device_bytes` and `peak_device_bytes`
+ * are the plan's. */
 TB_API const struct tb_counters *tb_result_counters(struct tb_result *result);
 TB_API const struct tb_timers *tb_result_timers(struct tb_result *result);
 

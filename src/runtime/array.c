@@ -121,9 +121,12 @@ enum tb_status tb_array_from_segment_with_header(const void *data, size_t size_b
 enum tb_status tb_array_slice(const struct tb_array *source, const struct tb_range *range,
                               const struct tb_array_options *options, struct tb_array **array, struct tb_error *error)
 {
-    const struct tb_range given = range ? *range : (struct tb_range){0};
-    enum tb_status status =
-        tb_range_check(given.offset, given.has_count ? given.count : 0, source->length, "array", error);
+    struct tb_range given;
+    enum tb_status status = tb_range_read(range, &given, error);
+    if (status == TB_OK && given.has_host_offset)
+        status = tb_error_set(error, TB_INVALID, "a slice has no host_offset");
+    if (status == TB_OK)
+        status = tb_range_check(given.offset, given.count, source->length, "array", error);
     if (status != TB_OK)
         return status;
     const size_t count = (size_t)(given.has_count ? given.count : source->length - given.offset);

@@ -17,7 +17,8 @@ struct tb_array {
 
 static inline char *tb_array_at(const struct tb_array *array, int64_t index)
 {
-    return array->data + index * (int64_t)tb_type_size_bytes(array->type);
+    /* An empty wrapped array's data may be NULL, to which C does not let even 0 be added. */
+    return index == 0 ? array->data : array->data + index * (int64_t)tb_type_size_bytes(array->type);
 }
 
 /* Takes a reference, which tb_array_destroy drops. Accepts NULL. */

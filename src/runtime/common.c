@@ -26,7 +26,7 @@ enum tb_status tb_options_read(const void *given, void *options, size_t size_byt
     if (!given)
         return TB_OK;
     size_t given_bytes = *(const size_t *)given;
-    if (given_bytes < sizeof given_bytes || given_bytes > LARGEST_PLAUSIBLE_BYTES)
+    if (given_bytes == 0 || given_bytes % sizeof given_bytes != 0 || given_bytes > LARGEST_PLAUSIBLE_BYTES)
         return tb_error_set(error, TB_INVALID, "the options' struct_size is %zu; set it to their sizeof", given_bytes);
     for (size_t i = size_bytes; i < given_bytes; i++)
         if (((const char *)given)[i] != 0)
@@ -65,14 +65,26 @@ enum tb_status tb_range_check(int64_t offset, int64_t count, int64_t length, con
     return TB_OK;
 }
 
+enum tb_status tb_range_read(const struct tb_range *given, struct tb_range *range, struct tb_error *error)
+{
+    *range = given ? *given : (struct tb_range){0};
+    if (range->count != 0 && !range->has_count)
+        return tb_error_set(error, TB_INVALID, "the range has a count, but has_count is not set");
+    if (range->host_offset != 0 && !range->has_host_offset)
+        return tb_error_set(error, TB_INVALID, "the range has a host_offset, but has_host_offset is not set");
+    return TB_OK;
+}
+
 enum tb_status tb_range_resolve(const struct tb_range *range, int64_t device_length, int64_t host_length,
                                 struct tb_extent *extent, struct tb_error *error)
 {
-    const struct tb_range given = range ? *range : (struct tb_range){0};
+    struct tb_range given;
+    enum tb_status status = tb_range_read(range, &given, error);
     extent->offset = given.offset;
     extent->host_offset = given.has_host_offset ? given.host_offset : given.offset;
-    extent->count = given.has_count ? given.count : 0;
-    enum tb_status status = tb_range_check(extent->offset, extent->count, device_length, "device copy", error);
+    extent->count = given.count;
+    if (status == TB_OK)
+        status = tb_range_check(extent->offset, extent->count, device_length, "device copy", error);
     if (status == TB_OK)
         status = tb_range_check(extent->host_offset, extent->count, host_length, "host copy", error);
     if (status == TB_OK && !given.has_count)
