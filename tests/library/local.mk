@@ -1,0 +1,17 @@
+# The runtime's unit tests. Those that need a device run on each one, or on those of the backend that an argument names.
+runtime_fixture = tests/unit/runtime_fixture.c tests/unit/runtime_fixture.h
+unit_tests += \
+	tests/unit/runtime_device_test \
+	tests/unit/runtime_groups_test \
+	tests/unit/runtime_host_test \
+	tests/unit/runtime_plan_test \
+	tests/unit/runtime_task_test
+tests_unit_runtime_device_test_SOURCES = tests/unit/runtime_device_test.c $(runtime_fixture)
+tests_unit_runtime_device_test_LDADD = libcore.la $(CMOCKA_LIBS)
+tests_unit_runtime_groups_test_LDADD = libcore.la $(CMOCKA_LIBS)
+tests_unit_runtime_host_test_SOURCES = tests/unit/runtime_host_test.c $(runtime_fixture)
+tests_unit_runtime_host_test_LDADD = libcore.la $(CMOCKA_LIBS)
+tests_unit_runtime_plan_test_SOURCES = tests/unit/runtime_plan_test.c $(runtime_fixture)
+tests_unit_runtime_plan_test_LDADD = libcore.la $(CMOCKA_LIBS)
+tests_unit_runtime_task_test_SOURCES = tests/unit/runtime_task_test.c $(runtime_fixture)
+tests_unit_runtime_task_test_LDADD = libcore.la $(CMOCKA_LIBS)
