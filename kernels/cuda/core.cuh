@@ -66,13 +66,15 @@ template <class T> constexpr T tb_highest = T(tb_unsigned<T>(-1) >> tb_is_signed
 template <class T> constexpr T tb_lowest = T(~tb_highest<T>);
 
 //: tb_infinity tb_nan
-constexpr float tb_infinity = __builtin_bit_cast(float, 0x7f800000);
-constexpr float tb_nan = __builtin_bit_cast(float, 0x7fffffff);
+constexpr float tb_infinity = __INFINITY__;
+constexpr float tb_nan = __NAN__;
 
 //: tb_as
-template <class To, class From, tb_when<sizeof(To) == sizeof(From)> = 0> TB_INLINE constexpr To tb_as(From x)
+template <class To, class From, tb_when<sizeof(To) == sizeof(From)> = 0> TB_INLINE To tb_as(From x)
 {
-    return __builtin_bit_cast(To, x);
+    To result;
+    ::memcpy(&result, &x, sizeof result);
+    return result;
 }
 
 //: tb_any_pointer
@@ -153,7 +155,7 @@ TB_HALF_BITS(double, "f64")
 // For constants, where no instruction can run.
 constexpr ushort tb_constant_half_bits(double x)
 {
-    ulong sign = __builtin_bit_cast(ulong, x) >> 63 << 15;
+    ulong sign = x < 0 || (x == 0 && 1 / x < 0) ? 0x8000 : 0;
     double size = sign ? -x : x;
     if (!(size < 65520.0))
         return ushort(sign | (size >= 65520.0 ? 0x7c00 : 0x7fff));
@@ -189,7 +191,12 @@ struct tb_half {
         return x;
     }
     TB_INLINE constexpr tb_half operator+() const { return *this; }
-    TB_INLINE constexpr tb_half operator-() const { return tb_as<tb_half>(ushort(bits ^ 0x8000)); }
+    TB_INLINE constexpr tb_half operator-() const
+    {
+        tb_half negated = *this;
+        negated.bits ^= 0x8000;
+        return negated;
+    }
 };
 
 // A float has more than twice a half's digits, so rounding a quotient twice gives what rounding it once would.

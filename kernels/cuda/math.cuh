@@ -176,19 +176,15 @@ TB_INLINE G remquo(A x, B y, tb_given<tb_shaped<int, tb_width<G>>> *quotient)
 }
 
 //: TB_QUICK_1 TB_QUICK_2
-// OpenCL C has these for floats; drivers also take doubles, which get the exact function.
-#define TB_QUICK_1(name, quick, exact)                                                                                 \
+// These exist only for floats, so any other scalar is converted to one.
+#define TB_QUICK_1(name, expression)                                                                                   \
     namespace one {                                                                                                    \
-    TB_INLINE float name(float x) { return quick; }                                                                    \
-    TB_INLINE double name(double x) { return exact; }                                                                  \
-    TB_INLINE float name(int x) { return name(float(x)); }                                                             \
+    TB_INLINE float name(float x) { return expression; }                                                               \
     }                                                                                                                  \
     TB_GENERIC(name)
-#define TB_QUICK_2(name, quick, exact)                                                                                 \
+#define TB_QUICK_2(name, expression)                                                                                   \
     namespace one {                                                                                                    \
-    TB_INLINE float name(float x, float y) { return quick; }                                                           \
-    TB_INLINE double name(double x, double y) { return exact; }                                                        \
-    TB_INLINE float name(int x, int y) { return name(float(x), float(y)); }                                            \
+    TB_INLINE float name(float x, float y) { return expression; }                                                      \
     }                                                                                                                  \
     TB_GENERIC(name)
 
@@ -201,38 +197,38 @@ TB_INLINE G remquo(A x, B y, tb_given<tb_shaped<int, tb_width<G>>> *quotient)
         return x;                                                                                                      \
     }
 TB_APPROXIMATE(ex2) TB_APPROXIMATE(sqrt) TB_APPROXIMATE(rsqrt) TB_APPROXIMATE(rcp)
-TB_QUICK_1(native_sin, ::__sinf(x), ::sin(x))
-TB_QUICK_1(native_cos, ::__cosf(x), ::cos(x))
-TB_QUICK_1(native_tan, ::__tanf(x), ::tan(x))
-TB_QUICK_1(native_exp, ::__expf(x), ::exp(x))
-TB_QUICK_1(native_exp2, tb_approximate_ex2(x), ::exp2(x))
-TB_QUICK_1(native_exp10, ::__exp10f(x), ::exp10(x))
-TB_QUICK_1(native_log, ::__logf(x), ::log(x))
-TB_QUICK_1(native_log2, ::__log2f(x), ::log2(x))
-TB_QUICK_1(native_log10, ::__log10f(x), ::log10(x))
-TB_QUICK_1(native_sqrt, tb_approximate_sqrt(x), ::sqrt(x))
-TB_QUICK_1(native_rsqrt, tb_approximate_rsqrt(x), ::rsqrt(x))
-TB_QUICK_1(native_recip, tb_approximate_rcp(x), 1 / x)
-TB_QUICK_2(native_divide, ::__fdividef(x, y), x / y)
-TB_QUICK_2(native_powr, ::__powf(x, y), ::pow(x, y))
+TB_QUICK_1(native_sin, ::__sinf(x))
+TB_QUICK_1(native_cos, ::__cosf(x))
+TB_QUICK_1(native_tan, ::__tanf(x))
+TB_QUICK_1(native_exp, ::__expf(x))
+TB_QUICK_1(native_exp2, tb_approximate_ex2(x))
+TB_QUICK_1(native_exp10, ::__exp10f(x))
+TB_QUICK_1(native_log, ::__logf(x))
+TB_QUICK_1(native_log2, ::__log2f(x))
+TB_QUICK_1(native_log10, ::__log10f(x))
+TB_QUICK_1(native_sqrt, tb_approximate_sqrt(x))
+TB_QUICK_1(native_rsqrt, tb_approximate_rsqrt(x))
+TB_QUICK_1(native_recip, tb_approximate_rcp(x))
+TB_QUICK_2(native_divide, ::__fdividef(x, y))
+TB_QUICK_2(native_powr, ::__powf(x, y))
 
 //: half_sin half_cos half_tan half_exp half_exp2 half_exp10 half_log half_log2 half_log10 half_sqrt half_rsqrt
 //: half_recip half_divide half_powr
 // These have a bound on their relative error, which the hardware's sine and logarithm miss near their zeros.
-TB_QUICK_1(half_sin, ::sinf(x), ::sin(x))
-TB_QUICK_1(half_cos, ::cosf(x), ::cos(x))
-TB_QUICK_1(half_tan, ::tanf(x), ::tan(x))
-TB_QUICK_1(half_exp, ::__expf(x), ::exp(x))
-TB_QUICK_1(half_exp2, native_exp2(x), ::exp2(x))
-TB_QUICK_1(half_exp10, ::__exp10f(x), ::exp10(x))
-TB_QUICK_1(half_log, ::logf(x), ::log(x))
-TB_QUICK_1(half_log2, ::log2f(x), ::log2(x))
-TB_QUICK_1(half_log10, ::log10f(x), ::log10(x))
-TB_QUICK_1(half_sqrt, native_sqrt(x), ::sqrt(x))
-TB_QUICK_1(half_rsqrt, native_rsqrt(x), ::rsqrt(x))
-TB_QUICK_1(half_recip, native_recip(x), 1 / x)
-TB_QUICK_2(half_divide, native_divide(x, y), x / y)
-TB_QUICK_2(half_powr, powr(x, y), powr(x, y))
+TB_QUICK_1(half_sin, ::sinf(x))
+TB_QUICK_1(half_cos, ::cosf(x))
+TB_QUICK_1(half_tan, ::tanf(x))
+TB_QUICK_1(half_exp, ::__expf(x))
+TB_QUICK_1(half_exp2, native_exp2(x))
+TB_QUICK_1(half_exp10, ::__exp10f(x))
+TB_QUICK_1(half_log, ::logf(x))
+TB_QUICK_1(half_log2, ::log2f(x))
+TB_QUICK_1(half_log10, ::log10f(x))
+TB_QUICK_1(half_sqrt, native_sqrt(x))
+TB_QUICK_1(half_rsqrt, native_rsqrt(x))
+TB_QUICK_1(half_recip, native_recip(x))
+TB_QUICK_2(half_divide, native_divide(x, y))
+TB_QUICK_2(half_powr, powr(x, y))
 
 //: degrees radians mix step smoothstep sign
 namespace one {

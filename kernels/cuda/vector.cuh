@@ -2,7 +2,7 @@
 
 //: char# uchar# short# ushort# int# uint# long# ulong# float# double# tb_vector
 namespace types {
-template <class T, int N, int... Lanes> struct tb_part;
+template <class Whole, class T, int... Lanes> struct tb_part;
 
 // The operators are friends and no templates, so a scalar operand converts to the vector. Each body is compiled only
 // if it is used, so that % on floats is an error only then.
@@ -14,7 +14,8 @@ template <class T, int N, int... Lanes> struct tb_part;
     friend TB_INLINE constexpr tb_vec operator op(tb_vec a, tb_vec b) { TB_LANES(tb_vec, T(a.s[i] op b.s[i])); }       \
     template <class S> friend tb_when<tb_is_real<S> && !tb_is_real<T>> operator op(tb_vec, S) = delete;      \
     template <class S> friend tb_when<tb_is_real<S> && !tb_is_real<T>> operator op(S, tb_vec) = delete;      \
-    template <class B> TB_INLINE tb_vec operator op##=(B b) { return *this = *this op b; }
+    template <class B> TB_INLINE tb_vec operator op##=(B b) { return *this = *this op b; }                             \
+    template <class B> TB_INLINE tb_vec operator op##=(B b) volatile { return *this = *this op b; }
 #define TB_SHIFT(op, Operand)                                                                                          \
     template <class B, tb_when<tb_width<B> == 1 || tb_width<B> == N> = 0>                                              \
     TB_INLINE constexpr tb_vec operator op(B b) const                                                                  \
@@ -39,19 +40,23 @@ template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) tb_vec {
     }
     template <class A> TB_INLINE constexpr void put(int at, A part) { TB_EACH(i, tb_width<A>) s[at + i] = T(tb_lane(part, i)); }
 
-    // Templates, so that the type stays trivial.
+    // For volatile vectors. They are templates so that the type stays trivial.
     template <class = void> TB_INLINE tb_vec(const volatile tb_vec &v) : s{} { TB_EACH(i, N) s[i] = v.s[i]; }
     template <class = void> TB_INLINE tb_vec operator=(const tb_vec &v) volatile
     {
         TB_EACH(i, N) s[i] = v.s[i];
         return v;
     }
+    template <class = void> TB_INLINE tb_vec operator=(const volatile tb_vec &v) { return *this = tb_vec(v); }
+    template <class = void> TB_INLINE tb_vec operator=(const volatile tb_vec &v) volatile { return *this = tb_vec(v); }
+    template <int... Lanes> TB_INLINE tb_vec<T, sizeof...(Lanes)> pick() const volatile { return {s[Lanes]...}; }
+    template <int... Lanes> TB_INLINE tb_part<volatile tb_vec, T, Lanes...> part() volatile { return {*this}; }
 
     TB_INLINE constexpr T &operator[](int i) { return s[i]; }
     TB_INLINE constexpr T operator[](int i) const { return s[i]; }
     // Components as a value, and as the target of an assignment.
     template <int... Lanes> TB_INLINE constexpr tb_vec<T, sizeof...(Lanes)> pick() const { return {s[Lanes]...}; }
-    template <int... Lanes> TB_INLINE tb_part<T, N, Lanes...> part() { return {*this}; }
+    template <int... Lanes> TB_INLINE tb_part<tb_vec, T, Lanes...> part() { return {*this}; }
 
     TB_ARITHMETIC(+) TB_ARITHMETIC(-) TB_ARITHMETIC(*) TB_ARITHMETIC(/) TB_ARITHMETIC(%)
     TB_ARITHMETIC(&) TB_ARITHMETIC(|) TB_ARITHMETIC(^)
@@ -69,9 +74,9 @@ template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) tb_vec {
 };
 
 // Writes only its own lanes, since other items may be writing the rest.
-template <class T, int N, int... Lanes> struct tb_part {
+template <class Whole, class T, int... Lanes> struct tb_part {
     using value = tb_vec<T, sizeof...(Lanes)>;
-    tb_vec<T, N> &whole;
+    Whole &whole;
 
     TB_INLINE value operator+() const { return {whole.s[Lanes]...}; }
     TB_INLINE value operator=(value v) const

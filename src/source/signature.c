@@ -27,15 +27,10 @@ static struct tb_param describe_param(const struct tb_member *member, bool nativ
 /* Vendors' extensions add such functions, so any built-in that sounds like one counts. */
 static bool is_about_groups(const struct tb_outline *outline, const struct tb_token *token)
 {
-    if (token->kind != TB_TOKEN_NAME)
-        return false;
     if (tb_token_in(token, "local __local asm __asm __asm__"))
         return true;
-    if (!tb_token_in(token + 1, "( )") || tb_names_find(&outline->latest, token->text))
+    if (!tb_is_called(token) || tb_names_find(&outline->latest, token->text))
         return false;
-    bool is_call = tb_token_is(token + 1, "(");
-    if (!is_call && !tb_starts_with(token->text, "get_"))
-        return tb_token_is(token, "barrier");
     return strstr(token->text, "group") || strstr(token->text, "local_") || strstr(token->text, "barrier") ||
            strstr(token->text, "__nvvm") || strstr(token->text, "amdgcn");
 }

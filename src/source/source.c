@@ -238,6 +238,12 @@ static void emit_for_driver(struct tb_job *job, const struct tb_source *source, 
         emit_tree(job, source, rewrite, out);
 }
 
+static void emit_native(struct tb_job *job, const struct tb_setup *setup, struct tb_text *out)
+{
+    tb_text_printf(out, "#line 1 \"<defines>\"\n%s#line 1 %s\n", setup->define_lines, tb_quote(job, setup->main.path));
+    tb_text_append_bytes(out, setup->main.text, setup->main.size_bytes);
+}
+
 enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_rewrite *rewrite, struct tb_text *out,
                               struct tb_error *error)
 {
@@ -245,7 +251,7 @@ enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_re
     struct tb_job job = {.arena = &scratch};
     enum tb_language language = source->setup.language;
     if (language == TB_LANGUAGE_CUDA)
-        emit_for_driver(&job, source, &(struct tb_rewrite){0}, out);
+        emit_native(&job, &source->setup, out);
     else if (language != TB_LANGUAGE_OPENCL_C)
         tb_text_append_bytes(out, source->setup.main.text, source->setup.main.size_bytes);
     else if (rewrite->cuda)

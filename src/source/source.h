@@ -56,8 +56,8 @@ struct tb_rewrite {
     bool cuda;
 };
 
-/* The entry point's name in the emitted text, which differs where C++ reserves the kernel's own. Lives as long as
- * `source` and `rewrite->kernel`. */
+/* The entry point's name in the emitted text. For CUDA it is not the kernel's own, which C++ or CUDA may have taken.
+ * Lives as long as `source` and `rewrite->kernel`. */
 const char *tb_source_entry(const struct tb_source *source, const struct tb_rewrite *rewrite);
 
 /* Appends what to compile. OpenCL C comes out self-contained, with the defines and included files in it, so that the

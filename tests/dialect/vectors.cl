@@ -15,6 +15,7 @@ typedef struct {
     int4 v;
 } box;
 
+int next(int *counter) { return (*counter)++; }
 int4 twice(int4 v) { return v + v; }
 __attribute__((overloadable)) int2 ends(int4 v) { return v.xw; }
 __attribute__((overloadable)) int4 ends(int8 v) { return v.s0167; }
@@ -32,6 +33,8 @@ TEST(literals)
     int16 all16 = (int16)(eight, -eight);
     EXPECT(all16.s0 == x && all16.sA == -7 && all16.sf == -g);
     EXPECT_ALL(twice(x) == 2 * x);
+    int turn = g;
+    EXPECT_ALL((int3)(next(&turn), next(&turn), next(&turn)) == (int3)(0, 1, 2) + g);
     EXPECT_ALL((uchar4)true == (uchar4)255);
     EXPECT_ALL((int2)(float)2.75f == 2);
 }
@@ -64,7 +67,10 @@ TEST(components)
     EXPECT(b == boxes + 1 && b->lo == x && b->xy == g && boxes[0].s0 == 3 && b->v.z == 9 && b->v.y == 5);
     volatile int2 shaky = (int2)(x, g);
     shaky = (int2)(shaky.y, shaky.x);
-    int2 steady = shaky;
+    shaky += shaky.yx;
+    shaky.yx -= (int2)(g, x);
+    int2 steady;
+    steady = shaky;
     EXPECT(steady.x == g && steady.y == x);
 }
 

@@ -37,6 +37,11 @@ static struct tb_members *read_params(struct tb_parser *parser)
     for (struct tb_member **tail = &params->first; tb_until(parser, ")"); params->count++) {
         if (params->count)
             tb_expect(parser, ",");
+        if (tb_peek_is(parser, "...")) {
+            tb_refuse(parser, tb_advance(parser), "a function with a variable number of arguments");
+            tb_expect(parser, ")");
+            break;
+        }
         *tail = read_param(parser);
         tail = *tail ? &(*tail)->next : tail;
     }

@@ -28,7 +28,13 @@ void tb_operand_convert(struct tb_parser *parser, const struct tb_operand *opera
         return;
     if (stored && parser->latest_literal >= operand->first)
         tb_refuse(parser, parser->latest_literal, "keeping a pointer to a compound literal");
-    if (to->kind == TB_CTYPE_POINTER && !tb_ctype_converts(operand->type->target, to->target)) {
+    if (to->kind != TB_CTYPE_POINTER || tb_ctype_converts(operand->type->target, to->target))
+        return;
+    /* A cast, unlike the general way, may initialise a constant. */
+    if (parser->tokens[operand->first].kind == TB_TOKEN_STRING && to->target->has_element &&
+        to->target->element == TB_I8) {
+        wrap(parser, operand, "(signed char *)(");
+    } else {
         wrap(parser, operand, "(");
         wrap(parser, operand, "tb_any_pointer(");
     }
@@ -71,11 +77,12 @@ static struct tb_operand read_compound_literal(struct tb_parser *parser, size_t 
 static struct tb_operand read_vector_literal(struct tb_parser *parser, size_t open, const struct tb_ctype *type)
 {
     name_type(parser, open, parser->at - 1, "tb_is");
-    tb_advance(parser);
+    /* In braces the parts are evaluated from left to right, as drivers do it. */
+    tb_edit_replace(&parser->editor, tb_advance(parser), "{");
     do
         tb_parse_assignment(parser);
     while (tb_accept(parser, ","));
-    tb_expect(parser, ")");
+    tb_edit_replace(&parser->editor, tb_expect(parser, ")"), "}");
     return tb_parse_postfix(parser, tb_operand_since(parser, open, type));
 }
 

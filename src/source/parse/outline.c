@@ -45,14 +45,23 @@ struct tb_function *tb_outline_kernel(const struct tb_outline *outline, const ch
     return found && found->traits.is_kernel ? found : NULL;
 }
 
+bool tb_is_called(const struct tb_token *token)
+{
+    if (token->kind != TB_TOKEN_NAME)
+        return false;
+    do
+        token++;
+    while (tb_token_is(token, ")"));
+    return tb_token_is(token, "(");
+}
+
 /* True if it marked any. */
 static bool mark_callees(struct tb_outline *outline, const struct tb_function *caller)
 {
     bool any = false;
     for (size_t at = caller->body; at && at < caller->last; at++) {
-        struct tb_function *callee = tb_names_find(&outline->latest, outline->tokens[at].text);
-        if (!tb_token_in(&outline->tokens[at + 1], "( )"))
-            continue;
+        const struct tb_token *token = &outline->tokens[at];
+        struct tb_function *callee = tb_is_called(token) ? tb_names_find(&outline->latest, token->text) : NULL;
         for (; callee && !callee->marked; callee = callee->earlier)
             any = callee->marked = true;
     }

@@ -46,6 +46,9 @@ struct tb_outline *tb_outline_read(struct tb_job *job, const struct tb_token *to
 /* The kernel's only definition, or NULL. */
 struct tb_function *tb_outline_kernel(const struct tb_outline *outline, const char *name);
 
+/* Whether it is a name with arguments after it, as in f(x) or (f)(x). */
+bool tb_is_called(const struct tb_token *token);
+
 /* Marks `root`, and every declaration of each function that it may call, directly or not. Unmarks the rest. */
 void tb_outline_mark_reached(struct tb_outline *outline, struct tb_function *root);
 

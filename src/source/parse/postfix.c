@@ -42,6 +42,7 @@ static size_t read_arguments(struct tb_parser *parser, const struct tb_member *p
         }
         *arguments = grown;
         grown[count] = tb_parse_assignment(parser);
+        grown[count].needs_promotion |= grown[count].type->is_bool;
         if (param)
             tb_operand_convert(parser, &grown[count], param->type, false);
         else
