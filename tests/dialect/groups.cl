@@ -20,7 +20,8 @@ kernel void ids(global long *out)
 
 kernel void exact(global int *out)
 {
-    out[place()] = place() + get_global_size(2);
+    constant int steps[] = {0, 10, 20};
+    out[place()] = place() + get_global_size(2) + steps[place() % 3];
 }
 
 #define SHARED local

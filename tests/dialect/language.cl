@@ -101,9 +101,8 @@ TEST(initialisers)
 {
     EXPECT(sizeof squares == 24 && squares[g % 6] == (g % 6 == 4 ? 0 : g % 6 * (g % 6)));
     EXPECT(spans[g % 2].from == 1 - g % 2 && spans[g % 2].to == 2 + 2 * (g % 2));
-    constant int inner[] = {7, 8};
     constant char *text = "ab";
-    EXPECT(inner[g % 2] == 7 + g % 2 && text[g % 2] == 'a' + g % 2);
+    EXPECT(text[g % 2] == 'a' + g % 2);
     EXPECT(isinf(limits[g % 2]) && limits[2] == 0x1p-126f && limits[3] == MAXFLOAT && corners[g % 2].z == 3 + 2 * (g % 2));
     node n = {.weights[1] = x, .shade = LIGHT, .span = {.to = x}};
     EXPECT(n.span.from == 0 && n.span.to == x && n.shade == 4 && n.weights[0] == 0 && n.weights[1] == x && !n.next);
