@@ -16,17 +16,20 @@ typedef float widest;
 #ifndef TILE
 #define TILE 128
 #endif
-/* Tiles that an item works on at once. A CPU needs several to hide the latency of its multiply-adds. */
+/* An item works on this many bins, as one vector, and this many tiles at once. A CPU wants its registers' width, and
+ * enough tiles to hide the latency of a multiply-add. */
+#ifndef BINS
+#define BINS 4
+#endif
 #ifndef CHAINS
-#define CHAINS 1
+#define CHAINS 2
 #endif
 
 #define PASTE(a, b) a##b
 #define VECTOR(type, width) PASTE(type, width)
 typedef REAL real;
 typedef VECTOR(REAL, 2) real2;
-typedef VECTOR(REAL, 8) real8;
-typedef VECTOR(REAL, 16) real16;
+typedef VECTOR(REAL, BINS) reals;
 
 /* An item for each bin. */
 kernel void dft_textbook(global real *out_re, global real *out_im, global const real *re, global const real *im, int n)
@@ -53,30 +56,36 @@ kernel void dft_roots(global real2 *roots, int n)
     roots[j] = (real2)((real)cospi(half_turns), (real)-sinpi(half_turns));
 }
 
-/* Real parts in the even places, imaginary in the odd. */
-real16 gather(global const real2 *roots, uint8 j)
-{
-    return (real16)(roots[j.s0], roots[j.s1], roots[j.s2], roots[j.s3], roots[j.s4], roots[j.s5], roots[j.s6],
-                    roots[j.s7]);
-}
+/* For each of an item's bins, a power of w. */
+typedef struct {
+    reals re, im;
+} powers;
 
-uint8 multiply_modulo(uint8 a, uint b, uint n)
+powers look_up(global const real2 *roots, const uint *exponents)
 {
-    return convert_uint8(convert_ulong8(a) * (ulong)b % (ulong)n);
+    real re[BINS], im[BINS];
+#pragma unroll
+    for (int bin = 0; bin < BINS; bin++) {
+        const real2 root = roots[exponents[bin]];
+        re[bin] = root.x;
+        im[bin] = root.y;
+    }
+    const powers found = {VECTOR(vload, BINS)(0, re), VECTOR(vload, BINS)(0, im)};
+    return found;
 }
 
 /* For a and b below n: if the sum is too, taking n away wraps to something larger. */
-uint8 add_modulo(uint8 a, uint8 b, uint n)
+uint add_modulo(uint a, uint b, uint n)
 {
     return min(a + b, a + b - n);
 }
 
-/* Dimension 0 has an item for each 8 bins, in whole groups. Dimension 1 shares the inputs out, so that a small n still
- * fills the device; each share leaves its own row of partial sums.
+/* Dimension 0 has an item for each BINS bins, in whole groups. Dimension 1 shares the inputs out, so that a small n
+ * still fills the device; each share leaves its own row of partial sums.
  *
  * A tile's sum is a polynomial in z = w^k, which costs four multiply-adds a term and no sine. It is then turned by
  * w^(k t) for the tile's first t, with k t reduced modulo n in integers, so that no error builds up along the input. */
-kernel void dft_tiles(global real8 *part_re, global real8 *part_im, global const real *re, global const real *im,
+kernel void dft_tiles(global reals *part_re, global reals *part_im, global const real *re, global const real *im,
                       global const real2 *roots, int n)
 {
     local real2 tiles[CHAINS * TILE];
@@ -87,12 +96,15 @@ kernel void dft_tiles(global real8 *part_re, global real8 *part_im, global const
     const uint start = stretches * share / shares * stretch;
     const uint end = stretches * (share + 1) / shares * stretch;
 
-    const uint8 k = min(8 * (uint)get_global_id(0) + (uint8)(0, 1, 2, 3, 4, 5, 6, 7), (uint8)(n - 1));
-    const real16 z = gather(roots, k);
-    const real8 z_re = z.even, z_im = z.odd;
-    const uint8 phase_step = multiply_modulo(k, TILE, n);
-    uint8 phase = multiply_modulo(k, start, n);
-    real8 sum_re = (real8)(0), sum_im = (real8)(0);
+    uint k[BINS], phase[BINS], phase_step[BINS];
+#pragma unroll
+    for (int bin = 0; bin < BINS; bin++) {
+        k[bin] = min(BINS * (int)get_global_id(0) + bin, n - 1);
+        phase[bin] = (ulong)k[bin] * start % n;
+        phase_step[bin] = (ulong)k[bin] * TILE % n;
+    }
+    const powers z = look_up(roots, k);
+    reals sum_re = (reals)(0), sum_im = (reals)(0);
 
     for (uint first = start; first < end; first += stretch) {
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -100,26 +112,28 @@ kernel void dft_tiles(global real8 *part_re, global real8 *part_im, global const
             tiles[j] = first + j < (uint)n ? (real2)(re[first + j], im[first + j]) : (real2)(0);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        real8 p_re[CHAINS], p_im[CHAINS];
+        reals p_re[CHAINS], p_im[CHAINS];
 #pragma unroll
         for (int c = 0; c < CHAINS; c++)
-            p_re[c] = p_im[c] = (real8)(0);
+            p_re[c] = p_im[c] = (reals)(0);
 #pragma unroll 16
         for (int j = TILE - 1; j >= 0; j--) {
 #pragma unroll
             for (int c = 0; c < CHAINS; c++) {
                 const real2 x = tiles[c * TILE + j];
-                const real8 a = p_re[c], b = p_im[c];
-                p_re[c] = (x.x + a * z_re) - b * z_im;
-                p_im[c] = (x.y + a * z_im) + b * z_re;
+                const reals a = p_re[c], b = p_im[c];
+                p_re[c] = (x.x + a * z.re) - b * z.im;
+                p_im[c] = (x.y + a * z.im) + b * z.re;
             }
         }
 #pragma unroll
         for (int c = 0; c < CHAINS; c++) {
-            const real16 turn = gather(roots, phase);
-            sum_re = (sum_re + p_re[c] * turn.even) - p_im[c] * turn.odd;
-            sum_im = (sum_im + p_re[c] * turn.odd) + p_im[c] * turn.even;
-            phase = add_modulo(phase, phase_step, n);
+            const powers turn = look_up(roots, phase);
+            sum_re = (sum_re + p_re[c] * turn.re) - p_im[c] * turn.im;
+            sum_im = (sum_im + p_re[c] * turn.im) + p_im[c] * turn.re;
+#pragma unroll
+            for (int bin = 0; bin < BINS; bin++)
+                phase[bin] = add_modulo(phase[bin], phase_step[bin], n);
         }
     }
     const size_t place = share * get_global_size(0) + get_global_id(0);
