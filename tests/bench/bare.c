@@ -68,6 +68,7 @@ static int64_t pass_up(void *context)
     const struct copy *copy = context;
     const int64_t start_ns = tb_clock_ns();
     api->upload(copy->lane, copy->host, copy->size_bytes);
+    api->wait(copy->lane);
     return tb_clock_ns() - start_ns;
 }
 
@@ -76,6 +77,19 @@ static int64_t pass_down(void *context)
     const struct copy *copy = context;
     const int64_t start_ns = tb_clock_ns();
     api->download(copy->lane, copy->host, copy->size_bytes);
+    api->wait(copy->lane);
+    return tb_clock_ns() - start_ns;
+}
+
+/* The floor for a stream of batches, which must move all of its data both ways. */
+static int64_t pass_both_ways(void *context)
+{
+    const struct copy *copies = context;
+    const int64_t start_ns = tb_clock_ns();
+    api->upload(copies[0].lane, copies[0].host, copies[0].size_bytes);
+    api->download(copies[1].lane, copies[1].host, copies[1].size_bytes);
+    api->wait(copies[0].lane);
+    api->wait(copies[1].lane);
     return tb_clock_ns() - start_ns;
 }
 
@@ -91,6 +105,9 @@ static void measure_copies(size_t size_bytes)
     for (size_t i = 0; i < count; i++)
         if (copy.host[i] != (uint32_t)(3 * i + 1))
             bare_fail("the copy came back changed");
+    struct copy both[] = {copy, {api->lane_create(size_bytes), api->pin(size_bytes), size_bytes}};
+    api->upload(both[1].lane, copy.host, size_bytes);
+    measure("both ways/size=", size_bytes, pass_both_ways, both);
 }
 
 /* Threads wait for the next pass by yielding, so that all are awake at its start. */
@@ -104,8 +121,10 @@ struct crew {
 
 static void launch_many(void *lane)
 {
-    for (int i = 0; i < LAUNCHES; i++)
+    for (int i = 0; i < LAUNCHES; i++) {
         api->launch(lane);
+        api->wait(lane);
+    }
 }
 
 static void *serve(void *context)

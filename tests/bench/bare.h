@@ -7,8 +7,8 @@
 
 enum { BARE_KERNEL_ITEMS = 256 };
 
-/* A lane is a queue with a device buffer, and a kernel that adds 1 to the buffer's first ints. All calls but `open`
- * and `lane_create` return when the device has finished. */
+/* A lane is a queue with a device buffer, and a kernel that adds 1 to the buffer's first ints. Its commands start
+ * and return. */
 struct bare_api {
     const char *name;
     void (*open)(const char *device_name);
@@ -17,6 +17,7 @@ struct bare_api {
     void (*upload)(void *lane, const void *host, size_t size_bytes);
     void (*download)(void *lane, void *host, size_t size_bytes);
     void (*launch)(void *lane);
+    void (*wait)(void *lane);
 };
 
 extern const struct bare_api bare_opencl;

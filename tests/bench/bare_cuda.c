@@ -76,14 +76,12 @@ static void upload(void *handle, const void *host, size_t size_bytes)
 {
     const struct lane *lane = handle;
     CALL(MemcpyHtoDAsync, lane->buffer, host, size_bytes, lane->stream);
-    CALL(StreamSynchronize, lane->stream);
 }
 
 static void download(void *handle, void *host, size_t size_bytes)
 {
     const struct lane *lane = handle;
     CALL(MemcpyDtoHAsync, host, lane->buffer, size_bytes, lane->stream);
-    CALL(StreamSynchronize, lane->stream);
 }
 
 static void launch(void *handle)
@@ -91,7 +89,12 @@ static void launch(void *handle)
     struct lane *lane = handle;
     void *args[] = {&lane->buffer};
     CALL(LaunchKernel, increase, 1, 1, 1, BARE_KERNEL_ITEMS, 1, 1, 0, lane->stream, args, NULL);
+}
+
+static void wait_for(void *handle)
+{
+    const struct lane *lane = handle;
     CALL(StreamSynchronize, lane->stream);
 }
 
-const struct bare_api bare_cuda = {"cuda", open_device, pin, lane_create, upload, download, launch};
+const struct bare_api bare_cuda = {"cuda", open_device, pin, lane_create, upload, download, launch, wait_for};

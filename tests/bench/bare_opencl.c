@@ -88,14 +88,12 @@ static void upload(void *handle, const void *host, size_t size_bytes)
 {
     const struct lane *lane = handle;
     CALL(EnqueueWriteBuffer, lane->queue, lane->buffer, CL_FALSE, 0, size_bytes, host, 0, NULL, NULL);
-    CALL(Finish, lane->queue);
 }
 
 static void download(void *handle, void *host, size_t size_bytes)
 {
     const struct lane *lane = handle;
     CALL(EnqueueReadBuffer, lane->queue, lane->buffer, CL_FALSE, 0, size_bytes, host, 0, NULL, NULL);
-    CALL(Finish, lane->queue);
 }
 
 static void launch(void *handle)
@@ -103,7 +101,12 @@ static void launch(void *handle)
     const struct lane *lane = handle;
     const size_t items = BARE_KERNEL_ITEMS;
     CALL(EnqueueNDRangeKernel, lane->queue, lane->kernel, 1, NULL, &items, &items, 0, NULL, NULL);
+}
+
+static void wait_for(void *handle)
+{
+    const struct lane *lane = handle;
     CALL(Finish, lane->queue);
 }
 
-const struct bare_api bare_opencl = {"opencl", open_device, pin, lane_create, upload, download, launch};
+const struct bare_api bare_opencl = {"opencl", open_device, pin, lane_create, upload, download, launch, wait_for};

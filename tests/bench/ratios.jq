@@ -22,6 +22,8 @@ def figure: if . >= 100 then round else (. * 1000 | round) / 1000 end;
     ($timed[] | select(.id | startswith("dft/transform/tuned")) | [.id, (.flops_per_s / 1e9 | figure), "GFLOP/s"]),
     against("copy_out/same bytes"; "ranged"; "whole"),
     against("batches/stream"; "overlapped"; "serial"),
+    ($timed[] | select(.id | startswith("batches/stream/overlapped/")) | $floor["both ways/size=\(.params.size)"] as $both
+     | select($both) | [.id, ($both / .wall_ns.median | figure), "x the speed of bare copies both ways at once"]),
     against("resize/growth"; "resize"; "realloc"),
     against("resize/growth"; "resize_in_place"; "realloc"),
     against("native"; "portable"; "native"),

@@ -203,6 +203,7 @@ static enum tb_status connect(struct tb_opencl_context *context, struct tb_error
     if (status != TB_OK)
         return status;
     context->is_pocl = strcmp(name, "Portable Computing Language") == 0;
+    context->is_nvidia = strcmp(name, "NVIDIA CUDA") == 0;
 
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int code;

@@ -11,6 +11,7 @@ struct tb_opencl_context {
     cl_context context;
     cl_command_queue mapping_queue;
     bool is_pocl;
+    bool is_nvidia;
 };
 
 struct tb_opencl_queue {
@@ -22,6 +23,7 @@ struct tb_opencl_queue {
 struct tb_opencl_kernel {
     cl_kernel kernel;
     uint64_t name_hash;
+    size_t promised_group; /* The driver may refuse a larger one. */
 };
 
 /* A struct tb_buffer is a cl_mem. */

@@ -7,18 +7,18 @@
 #include <string.h>
 
 struct program {
-    cl_device_id device;
+    const struct tb_opencl_context *context;
     cl_program program;
 };
 
 static enum tb_status build_failure(const struct program *self, const char *source, cl_int code, struct tb_error *error)
 {
     size_t size_bytes = 0;
-    tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size_bytes);
+    tb_cl.GetProgramBuildInfo(self->program, self->context->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size_bytes);
     char *log = calloc(size_bytes + 1, 1);
     if (!log)
         return tb_error_no_memory(error);
-    tb_cl.GetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, size_bytes, log, NULL);
+    tb_cl.GetProgramBuildInfo(self->program, self->context->device, CL_PROGRAM_BUILD_LOG, size_bytes, log, NULL);
     struct tb_text relocated = {0};
     tb_opencl_relocate_log(&relocated, log, source);
     enum tb_status status = TB_BUILD_FAILED;
@@ -31,15 +31,14 @@ static enum tb_status build_failure(const struct program *self, const char *sour
     return status;
 }
 
-static enum tb_status compile(struct program *self, cl_context context, const struct tb_build *build,
-                              struct tb_error *error)
+static enum tb_status compile(struct program *self, const struct tb_build *build, struct tb_error *error)
 {
     const char *text = build->data;
     cl_int code;
-    self->program = tb_cl.CreateProgramWithSource(context, 1, &text, NULL, &code);
+    self->program = tb_cl.CreateProgramWithSource(self->context->context, 1, &text, NULL, &code);
     if (code != CL_SUCCESS)
         return tb_opencl_check(code, "clCreateProgramWithSource", error);
-    code = tb_cl.BuildProgram(self->program, 1, &self->device, build->flags, NULL, NULL);
+    code = tb_cl.BuildProgram(self->program, 1, &self->context->device, build->flags, NULL, NULL);
     if (code == CL_COMPILER_NOT_AVAILABLE)
         return tb_error_set(error, TB_UNSUPPORTED, "this OpenCL driver has no compiler");
     return code == CL_SUCCESS ? TB_OK : build_failure(self, build->data, code, error);
@@ -48,12 +47,11 @@ static enum tb_status compile(struct program *self, cl_context context, const st
 enum tb_status tb_opencl_program_create(struct tb_context *context, const struct tb_build *build,
                                         struct tb_program **program, struct tb_error *error)
 {
-    const struct tb_opencl_context *owner = (struct tb_opencl_context *)context;
     struct program *self = calloc(1, sizeof *self);
     if (!self)
         return tb_error_no_memory(error);
-    self->device = owner->device;
-    enum tb_status status = compile(self, owner->context, build, error);
+    self->context = (struct tb_opencl_context *)context;
+    enum tb_status status = compile(self, build, error);
     if (status == TB_OK)
         *program = (struct tb_program *)self;
     else
@@ -110,13 +108,18 @@ enum tb_status tb_opencl_kernel_create(struct tb_program *program, const char *e
         return tb_opencl_check(code, "clCreateKernel", error);
 
     struct tb_opencl_kernel *self = malloc(sizeof *self);
-    enum tb_status status = self ? read_facts(created, owner->device, facts, error) : tb_error_no_memory(error);
+    enum tb_status status =
+        self ? read_facts(created, owner->context->device, facts, error) : tb_error_no_memory(error);
     if (status != TB_OK) {
         tb_cl.ReleaseKernel(created);
         free(self);
         return status;
     }
-    *self = (struct tb_opencl_kernel){created, tb_hash(TB_HASH_START, entry, strlen(entry))};
+    *self = (struct tb_opencl_kernel){created, tb_hash(TB_HASH_START, entry, strlen(entry)), facts->max_group};
+    /* NVIDIA's driver (580) says 256 for every kernel, though it runs up to the device's limit where registers allow.
+     * Only a launch tells. */
+    if (owner->context->is_nvidia)
+        facts->max_group = facts->max_group_along[0];
     *kernel = (struct tb_kernel *)self;
     return TB_OK;
 }

@@ -108,12 +108,14 @@ enum tb_status tb_opencl_launch(struct tb_queue *queue, struct tb_kernel *kernel
     }
     if (self->context->is_pocl)
         tb_pocl_begin_launch(&self->pocl, launched->name_hash, width);
-    enum tb_status status =
-        TB_CL_CALL(error, EnqueueNDRangeKernel, self->queue, launched->kernel, (cl_uint)grid->dimensions, NULL, global,
-                   grid->local, 0, NULL, event_slot(stamp));
+    cl_int code = tb_cl.EnqueueNDRangeKernel(self->queue, launched->kernel, (cl_uint)grid->dimensions, NULL, global,
+                                             grid->local, 0, NULL, event_slot(stamp));
     if (self->context->is_pocl)
         tb_pocl_end_launch();
-    return status;
+    const size_t group = grid->local[0] * grid->local[1] * grid->local[2];
+    if (group > launched->promised_group && (code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_GROUP_SIZE))
+        return tb_error_set(error, TB_UNSUPPORTED, "a group of %zu is too large for this kernel on the device", group);
+    return tb_opencl_check(code, "clEnqueueNDRangeKernel", error);
 }
 
 enum tb_status tb_opencl_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error)
