@@ -17,8 +17,12 @@ static struct {
 static enum tb_status list_driver(ze_driver_handle_t driver, struct tb_error *error)
 {
     ze_device_handle_t handles[MAX_DEVICES_A_DRIVER];
-    uint32_t count = TB_COUNT(handles);
-    enum tb_status status = TB_ZE(error, DeviceGet, driver, &count, handles);
+    /* Count first: Intel's driver 22.43 does not lower a count that is too high. */
+    uint32_t count = 0;
+    enum tb_status status = TB_ZE(error, DeviceGet, driver, &count, NULL);
+    count = TB_MIN(count, (uint32_t)MAX_DEVICES_A_DRIVER);
+    if (status == TB_OK && count > 0)
+        status = TB_ZE(error, DeviceGet, driver, &count, handles);
     for (uint32_t i = 0; status == TB_OK && i < count; i++) {
         struct tb_ze_device *device = tb_arena_alloc(&known.devices, 1, sizeof *device);
         if (!device)

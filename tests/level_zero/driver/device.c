@@ -62,6 +62,7 @@ static ze_result_t get_extensions(ze_driver_handle_t driver UNUSED, uint32_t *co
 
 static ze_result_t get_devices(ze_driver_handle_t driver UNUSED, uint32_t *count, ze_device_handle_t *devices)
 {
+    emu_require(*count <= 1, "more devices are asked for than were counted; Intel's driver would leave the count");
     if (to_write(count, devices, 1))
         devices[0] = (ze_device_handle_t)&the_device;
     return ZE_RESULT_SUCCESS;

@@ -62,6 +62,25 @@ static enum tb_status build_bitcode(const struct tb_text *bitcode, cl_program *p
     return TB_BUILD_FAILED;
 }
 
+/* PoCL 3.1 has no SPIR versions of the half_ functions or of mem_fence. The first become the native_ ones, which follow
+ * them in the same order. The second go, as on a CPU a group's items run on one thread. Gives the words left. */
+static size_t avoid_missing_functions(uint32_t *words, size_t count)
+{
+    enum { HEADER_WORDS = 5, OP_EXT_INST = 12, OP_MEMORY_BARRIER = 225, HALF_COS = 67, NATIVE_COS = 81 };
+    size_t kept = HEADER_WORDS;
+    for (size_t at = HEADER_WORDS, length; at < count; at += length) {
+        uint32_t *instruction = &words[at], opcode = instruction[0] & 0xFFFF;
+        length = instruction[0] >> 16;
+        if (opcode == OP_EXT_INST && length > 4 && instruction[4] >= HALF_COS && instruction[4] < NATIVE_COS)
+            instruction[4] += NATIVE_COS - HALF_COS;
+        if (opcode != OP_MEMORY_BARRIER) {
+            memmove(&words[kept], instruction, length * sizeof *words);
+            kept += length;
+        }
+    }
+    return kept;
+}
+
 enum tb_status emu_pocl_build(const void *spirv, size_t size_bytes, cl_program *program, struct tb_error *error)
 {
     /* In this direction llvm-spirv does not take "-" for its input. */
@@ -69,8 +88,11 @@ enum tb_status emu_pocl_build(const void *spirv, size_t size_bytes, cl_program *
     emu_require(argv[0], "TB_ZE_LLVM_SPIRV must be the path of the llvm-spirv that matches PoCL's LLVM");
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
+    uint32_t *words = memcpy(emu_allocated(malloc(size_bytes)), spirv, size_bytes);
+    size_bytes = avoid_missing_functions(words, size_bytes / sizeof *words) * sizeof *words;
     struct tb_text bitcode = {0};
-    enum tb_status status = tb_ze_process_run(argv, spirv, size_bytes, &bitcode, error);
+    enum tb_status status = tb_ze_process_run(argv, words, size_bytes, &bitcode, error);
+    free(words);
     if (status == TB_OK)
         status = build_bitcode(&bitcode, program, error);
     tb_text_release(&bitcode);

@@ -17,7 +17,7 @@ struct emu_pocl {
 /* Filled at the first build. */
 extern struct emu_pocl emu_pocl;
 
-/* TB_BUILD_FAILED with the log. */
+/* Takes a module that tb_spirv_read_signatures has accepted. TB_BUILD_FAILED with the log. */
 enum tb_status emu_pocl_build(const void *spirv, size_t size_bytes, cl_program *program, struct tb_error *error);
 
 /* Makes a call that must succeed. */
