@@ -18,11 +18,14 @@ enum {
     OP_TYPE_INT = 21,
     OP_TYPE_FLOAT = 22,
     OP_TYPE_VECTOR = 23,
+    OP_TYPE_ARRAY = 28,
     OP_TYPE_STRUCT = 30,
     OP_TYPE_POINTER = 32,
+    OP_CONSTANT = 43,
     OP_FUNCTION = 54,
     OP_FUNCTION_PARAMETER = 55,
     OP_FUNCTION_END = 56,
+    OP_VARIABLE = 59,
     OP_DECORATE = 71,
     OP_NO_LINE = 317
 };
@@ -38,8 +41,10 @@ enum {
 /* Ours: it bounds the memory that a small module can ask for. */
 enum { MAX_KERNELS = 16384 };
 
-/* An instruction is a pointer to its first word. These are the ones that speak of one id, or NULL. */
+/* An instruction is a pointer to its first word. */
 struct id_facts {
+    uint32_t size_bytes; /* A type's, without padding, and at most UINT32_MAX. */
+    /* The instructions that speak of this id, or NULL. */
     const uint32_t *definition;
     const uint32_t *name;
     const uint32_t *local_size;
@@ -51,6 +56,7 @@ struct module {
     struct id_facts *ids;
     uint32_t id_bound;
     size_t kernel_count;
+    uint64_t local_bytes;
     bool addresses_64;
     bool inside_function;
 };
@@ -68,7 +74,7 @@ static uint32_t word_count(const uint32_t *instruction)
 /* An operand that the instruction lacks reads as 0, which is no id. */
 static uint32_t operand(const uint32_t *instruction, uint32_t index)
 {
-    return index + 1 < word_count(instruction) ? instruction[index + 1] : 0;
+    return instruction && index + 1 < word_count(instruction) ? instruction[index + 1] : 0;
 }
 
 /* NULL if it does not end inside the instruction. */
@@ -97,6 +103,29 @@ static bool is_kernel_entry(const uint32_t *instruction)
     return opcode(instruction) == OP_ENTRY_POINT && operand(instruction, 0) == MODEL_KERNEL;
 }
 
+/* A type is declared after its parts, so their sizes are known. */
+static uint32_t size_of_type(const struct module *module, const uint32_t *type)
+{
+    uint64_t size_bytes = facts_of(module, operand(type, 1)).size_bytes;
+    switch (opcode(type)) {
+    case OP_TYPE_VECTOR:
+        size_bytes *= operand(type, 2) == 3 ? 4 : operand(type, 2);
+        break;
+    case OP_TYPE_ARRAY:
+        size_bytes *= operand(facts_of(module, operand(type, 2)).definition, 2);
+        break;
+    case OP_TYPE_STRUCT:
+        for (uint32_t i = 2; i < word_count(type); i++)
+            size_bytes += facts_of(module, operand(type, i)).size_bytes;
+        break;
+    case OP_TYPE_POINTER:
+        return sizeof(uint64_t);
+    default:
+        return operand(type, 1) / 8;
+    }
+    return (uint32_t)TB_MIN(size_bytes, UINT32_MAX);
+}
+
 static void note_instruction(struct module *module, const uint32_t *instruction)
 {
     module->kernel_count += is_kernel_entry(instruction);
@@ -118,9 +147,20 @@ static void note_instruction(struct module *module, const uint32_t *instruction)
     case OP_TYPE_INT:
     case OP_TYPE_FLOAT:
     case OP_TYPE_VECTOR:
+    case OP_TYPE_ARRAY:
     case OP_TYPE_STRUCT:
     case OP_TYPE_POINTER:
         slot_of(module, instruction, 0)->definition = instruction;
+        slot_of(module, instruction, 0)->size_bytes = size_of_type(module, instruction);
+        break;
+    case OP_CONSTANT:
+        slot_of(module, instruction, 1)->definition = instruction;
+        break;
+    case OP_VARIABLE:
+        if (operand(instruction, 2) == STORAGE_LOCAL) {
+            const uint32_t *pointer = facts_of(module, operand(instruction, 0)).definition;
+            module->local_bytes += facts_of(module, operand(pointer, 2)).size_bytes;
+        }
         break;
     case OP_FUNCTION:
         slot_of(module, instruction, 1)->definition = instruction;
@@ -292,30 +332,49 @@ static uint32_t unaligned_word(const void *data, size_t index)
     return word;
 }
 
+/* The caller frees `module->ids`, on failure too. */
+static enum tb_status open_module(const void *data, size_t size_bytes, struct tb_arena *arena, struct module *module,
+                                  struct tb_error *error)
+{
+    *module = (struct module){0};
+    if (size_bytes < HEADER_WORDS * sizeof(uint32_t) || unaligned_word(data, 0) != MAGIC)
+        return tb_error_set(error, TB_BUILD_FAILED, "not a SPIR-V module: it does not start with SPIR-V's header");
+    if (size_bytes % sizeof(uint32_t) != 0)
+        return damaged("it ends inside a word", error);
+    module->id_bound = unaligned_word(data, HEADER_ID_BOUND);
+    if (module->id_bound == 0 || module->id_bound > MAX_ID_BOUND)
+        return damaged("its count of ids is impossible", error);
+
+    /* The copy is aligned, and the signatures' names point into it. */
+    module->words = tb_arena_copy(arena, data, size_bytes);
+    module->ids = tb_zeroed(module->id_bound, sizeof *module->ids);
+    if (!module->words || !module->ids)
+        return tb_error_no_memory(error);
+    module->end = module->words + size_bytes / sizeof(uint32_t);
+    return index_module(module, error);
+}
+
 enum tb_status tb_spirv_read_signatures(const void *data, size_t size_bytes, struct tb_arena *arena,
                                         const struct tb_signature **signatures, size_t *count, struct tb_error *error)
 {
     *signatures = NULL;
     *count = 0;
-    if (size_bytes < HEADER_WORDS * sizeof(uint32_t) || unaligned_word(data, 0) != MAGIC)
-        return tb_error_set(error, TB_BUILD_FAILED, "not a SPIR-V module: it does not start with SPIR-V's header");
-    if (size_bytes % sizeof(uint32_t) != 0)
-        return damaged("it ends inside a word", error);
-    struct module module = {.id_bound = unaligned_word(data, HEADER_ID_BOUND)};
-    if (module.id_bound == 0 || module.id_bound > MAX_ID_BOUND)
-        return damaged("its count of ids is impossible", error);
-
-    /* The copy is aligned, and the signatures' names point into it. */
-    module.words = tb_arena_copy(arena, data, size_bytes);
-    module.ids = module.words ? tb_zeroed(module.id_bound, sizeof *module.ids) : NULL;
-    if (!module.ids)
-        return tb_error_no_memory(error);
-    module.end = module.words + size_bytes / sizeof(uint32_t);
-    enum tb_status status = index_module(&module, error);
+    struct module module;
+    enum tb_status status = open_module(data, size_bytes, arena, &module, error);
     if (status == TB_OK)
         status = read_kernels(&module, arena, signatures, count, error);
     free(module.ids);
     return status;
+}
+
+uint64_t tb_spirv_local_bytes(const void *data, size_t size_bytes)
+{
+    struct tb_arena arena = {0};
+    struct module module;
+    bool readable = open_module(data, size_bytes, &arena, &module, NULL) == TB_OK;
+    free(module.ids);
+    tb_arena_release(&arena);
+    return readable ? module.local_bytes : 0;
 }
 
 bool tb_spirv_needs(const void *data, size_t size_bytes, enum tb_spirv_capability capability)

@@ -18,6 +18,9 @@ enum tb_spirv_capability { TB_SPIRV_FLOAT16 = 9, TB_SPIRV_FLOAT64 = 10, TB_SPIRV
 /* Whether the module says that it needs this of a device. */
 bool tb_spirv_needs(const void *data, size_t size_bytes, enum tb_spirv_capability capability);
 
+/* The least that the variables in local memory take, of all its kernels together. 0 if the module cannot be read. */
+uint64_t tb_spirv_local_bytes(const void *data, size_t size_bytes);
+
 /* The size of the argument that a TB_PARAM_VALUE takes; 0 if it is not `typed`. */
 size_t tb_spirv_value_bytes(const struct tb_param *param);
 

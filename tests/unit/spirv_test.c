@@ -16,6 +16,8 @@ static const uint32_t module[] = {
     OP(21, 1, 32, 0), OP(22, 2, 32), OP(23, 3, 2, 3), OP(30, 4, 1, 2), OP(21, 5, 8, 0),
     OP(32, 6, 5, 3), OP(32, 7, 0, 1), OP(32, 8, 4, 1), OP(32, 9, 7, 4), OP(32, 10, 5, 5),
     OP(19, 11), OP(33, 12, 11, 6, 7, 8, 1, 3, 9, 10), OP(33, 13, 11),
+    OP(43, 1, 14, 100), OP(28, 15, 3, 14), OP(32, 16, 4, 15), OP(59, 16, 17, 4), /* local float3 [100] */
+    OP(32, 18, 4, 4), OP(59, 18, 19, 4), OP(59, 7, 31, 0),                       /* local struct s, constant int */
     OP(54, 11, 20, 0, 12),
     OP(55, 6, 21), OP(55, 7, 22), OP(8, 1, 1, 1), OP(55, 8, 23), OP(55, 1, 24), OP(55, 3, 25), OP(55, 9, 26),
     OP(55, 10, 27), FUNCTION_END,
@@ -93,6 +95,12 @@ static void capabilities_are_read(void **state UNUSED)
     assert_false(tb_spirv_needs(module, 8 * sizeof *module, TB_SPIRV_FLOAT64));
 }
 
+static void local_variables_are_summed(void **state UNUSED)
+{
+    assert_int_equal(tb_spirv_local_bytes(module, sizeof module), 100 * 16 + 8);
+    assert_int_equal(tb_spirv_local_bytes(module, sizeof module - 1), 0);
+}
+
 static void damage_is_named(void **state UNUSED)
 {
     assert_refused(read_changed(0, 0x03022307), TB_BUILD_FAILED, "not a SPIR-V module");
@@ -129,6 +137,7 @@ int main(void)
         cmocka_unit_test(kernels_and_required_groups_are_read),
         cmocka_unit_test(parameters_are_read),
         cmocka_unit_test(capabilities_are_read),
+        cmocka_unit_test(local_variables_are_summed),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(any_flipped_bit_is_read_or_refused),

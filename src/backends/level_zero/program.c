@@ -3,6 +3,7 @@
 #include "backends/level_zero/objects.h"
 #include "source/spirv.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@ struct program {
     ze_module_handle_t module;
     const struct tb_signature *signatures;
     size_t signature_count;
+    uint64_t local_bytes; /* Of all its kernels. */
     struct tb_arena arena;
 };
 
@@ -74,6 +76,18 @@ static enum tb_status create_module(const struct tb_ze_context *context, struct 
     return status;
 }
 
+/* Intel's driver refuses too much local memory without saying that this is why: when it builds the module, or, in later
+ * versions, as a lack of memory when it makes the kernel. Another device might have enough. */
+static enum tb_status blame_local_memory(const struct program *program, enum tb_status status, struct tb_error *error)
+{
+    uint32_t limit_bytes = program->device->compute.maxSharedLocalMemory;
+    if ((status != TB_BUILD_FAILED && status != TB_NO_MEMORY) || program->local_bytes <= limit_bytes)
+        return status;
+    return tb_error_within(error, TB_UNSUPPORTED,
+                           "the module's %" PRIu64 " bytes of local memory are over the device's %" PRIu32,
+                           program->local_bytes, limit_bytes);
+}
+
 static enum tb_status load(const struct tb_ze_context *context, const void *spirv, size_t size_bytes, const char *flags,
                            struct tb_program **program, struct tb_error *error)
 {
@@ -81,12 +95,13 @@ static enum tb_status load(const struct tb_ze_context *context, const void *spir
     if (!self)
         return tb_error_no_memory(error);
     self->device = context->device;
+    self->local_bytes = tb_spirv_local_bytes(spirv, size_bytes);
     enum tb_status status =
         tb_spirv_read_signatures(spirv, size_bytes, &self->arena, &self->signatures, &self->signature_count, error);
     if (status == TB_OK)
         status = check_needs(self->device->info, spirv, size_bytes, error);
     if (status == TB_OK)
-        status = create_module(context, self, spirv, size_bytes, flags, error);
+        status = blame_local_memory(self, create_module(context, self, spirv, size_bytes, flags, error), error);
     if (status != TB_OK) {
         tb_arena_release(&self->arena);
         free(self);
@@ -157,6 +172,18 @@ static void note_arg_sizes(const struct tb_signature *signature, struct tb_kerne
     }
 }
 
+static enum tb_status create_kernel(const struct program *program, const char *entry, ze_kernel_handle_t *kernel,
+                                    struct tb_error *error)
+{
+    const ze_kernel_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = entry};
+    ze_result_t result = tb_ze.KernelCreate(program->module, &desc, kernel);
+    if (result == ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION)
+        return tb_error_set(error, TB_UNSUPPORTED, "its required group size is too large for the device");
+    if (result == ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED)
+        return tb_error_set(error, TB_BUILD_FAILED, "the program uses a function or variable that nothing defines");
+    return blame_local_memory(program, tb_ze_status("zeKernelCreate", result, error), error);
+}
+
 enum tb_status tb_ze_kernel_create(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
                                    struct tb_kernel_facts *facts, struct tb_error *error)
 {
@@ -164,9 +191,8 @@ enum tb_status tb_ze_kernel_create(struct tb_program *program, const char *entry
     const struct tb_signature *signature = find_signature(owner, entry);
     if (!signature)
         return tb_error_set(error, TB_BUILD_FAILED, "the program has no kernel \"%s\"", entry);
-    const ze_kernel_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = entry};
     ze_kernel_handle_t handle;
-    enum tb_status status = TB_ZE(error, KernelCreate, owner->module, &desc, &handle);
+    enum tb_status status = create_kernel(owner, entry, &handle, error);
     if (status != TB_OK)
         return status;
     status = read_facts(handle, &owner->device->compute, facts, error);
