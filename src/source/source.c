@@ -227,6 +227,9 @@ static void emit_for_driver(struct tb_job *job, const struct tb_source *source, 
                             struct tb_text *out)
 {
     const struct tb_reading *first = source->readings;
+    /* Level Zero's driver is not told the number of dimensions, and takes a last one of size 1 for none. */
+    if (rewrite->dimensions > 0 && strstr(first->flat, "get_work_dim"))
+        tb_text_printf(out, "#undef get_work_dim\n#define get_work_dim() %du\n", rewrite->dimensions);
     bool alike = !rewrite->window;
     for (const struct tb_reading *other = first->next; alike && other; other = other->next)
         alike = strcmp(other->flat, first->flat) == 0;

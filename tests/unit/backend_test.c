@@ -159,7 +159,7 @@ static void launches_cover_one_to_three_dimensions(void **state)
         "  x[i + get_global_id(0)] = along(0) | along(1) << 8 | along(2) << 16 | get_work_dim() << 24;\n"
         "}";
     static const struct tb_grid grids[] = {
-        {1, {5, 1, 1}, {7, 1, 1}}, {2, {3, 5, 1}, {4, 2, 1}}, {3, {2, 3, 4}, {4, 3, 2}}};
+        {1, {5, 1, 1}, {7, 1, 1}}, {2, {3, 5, 1}, {4, 2, 1}}, {3, {2, 3, 4}, {4, 3, 2}}, {3, {2, 3, 1}, {4, 3, 1}}};
     struct rig *rig = *state;
     for (const struct tb_grid *grid = grids; grid < grids + TB_COUNT(grids); grid++) {
         struct tb_buffer *buffer = buffer_line(rig, 0, UINT32_MAX);
