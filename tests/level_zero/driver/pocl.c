@@ -62,17 +62,23 @@ static enum tb_status build_bitcode(const struct tb_text *bitcode, cl_program *p
     return TB_BUILD_FAILED;
 }
 
-/* PoCL 3.1 has no SPIR versions of the half_ functions or of mem_fence. The first become the native_ ones, which follow
- * them in the same order. The second go, as on a CPU a group's items run on one thread. Gives the words left. */
+/* PoCL 3.1 lacks working SPIR versions of some functions. The half_ ones become the native_ ones, which follow them in
+ * the same order. Its group copies are done on return, so waiting for one becomes a barrier. mem_fence goes, as a
+ * group's items run on one thread. Gives the words that are left. */
 static size_t avoid_missing_functions(uint32_t *words, size_t count)
 {
-    enum { HEADER_WORDS = 5, OP_EXT_INST = 12, OP_MEMORY_BARRIER = 225, HALF_COS = 67, NATIVE_COS = 81 };
+    enum { OP_EXT_INST = 12, OP_CONTROL_BARRIER = 224, OP_MEMORY_BARRIER = 225, OP_GROUP_WAIT_EVENTS = 260 };
+    enum { HEADER_WORDS = 5, HALF_COS = 67, NATIVE_COS = 81 };
     size_t kept = HEADER_WORDS;
     for (size_t at = HEADER_WORDS, length; at < count; at += length) {
         uint32_t *instruction = &words[at], opcode = instruction[0] & 0xFFFF;
         length = instruction[0] >> 16;
         if (opcode == OP_EXT_INST && length > 4 && instruction[4] >= HALF_COS && instruction[4] < NATIVE_COS)
             instruction[4] += NATIVE_COS - HALF_COS;
+        if (opcode == OP_GROUP_WAIT_EVENTS && length == 4) {
+            instruction[0] = 4 << 16 | OP_CONTROL_BARRIER;
+            instruction[2] = instruction[3] = instruction[1]; /* Any constant will do: PoCL ignores the flags. */
+        }
         if (opcode != OP_MEMORY_BARRIER) {
             memmove(&words[kept], instruction, length * sizeof *words);
             kept += length;
