@@ -7,7 +7,6 @@
 #include "rig.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
 #define SPAN(buffer, first_word, words) (&(struct tb_span){buffer, (size_t)(first_word)*4, (size_t)(words)*4})
 #define ARRAY(of) ((struct tb_kernel_arg){.kind = TB_ARG_ARRAY, .buffer = (of)})
@@ -404,16 +403,8 @@ static void build_errors_name_their_cause_and_flags_are_followed(void **state)
     rig_expect_line(rig, read_back(rig, SPAN(buffer, 0, WORDS)), WORDS, 0, 17);
 }
 
-/* ---- Choosing the tests ---- */
-
-enum need { NOTHING, PINNING, REPLAY, GROWTH, LARGE_BUFFERS };
-
-#define TEST(name, need) #name, name, need
-static const struct {
-    const char *name;
-    CMUnitTestFunction run;
-    enum need need;
-} bodies[] = {
+#define TEST(name, need) #name, name, RIG_NEEDS_##need
+static const struct rig_test tests[] = {
     {TEST(facts_are_sound_and_found_again, NOTHING)},
     {TEST(pageable_copies_touch_only_their_range, NOTHING)},
     {TEST(pinned_copies_touch_only_their_range, PINNING)},
@@ -432,81 +423,7 @@ static const struct {
     {TEST(build_errors_name_their_cause_and_flags_are_followed, NOTHING)},
 };
 
-static bool meets(const struct tb_device_entry *device, enum need need)
-{
-    const bool met[] = {
-        [NOTHING] = true,
-        [PINNING] = device->backend->pinned_create,
-        [REPLAY] = device->backend->replay,
-        [GROWTH] = device->backend->buffer_grow,
-        [LARGE_BUFFERS] = device->info.max_alloc_bytes >= INT64_C(5) << 30,
-    };
-    return met[need];
-}
-
-static int open_device(void **state)
-{
-    static struct rig rig;
-    rig = (struct rig){0};
-    rig_start(&rig, *state, NULL);
-    *state = &rig;
-    return 0;
-}
-
-static int close_device(void **state)
-{
-    rig_finish(*state);
-    return 0;
-}
-
-/* False if a backend is broken, or is absent though it was asked for. */
-static bool find_devices(const char *only, struct tb_device_list *devices)
-{
-    for (const struct tb_backend *const *backend = tb_backends; *backend; backend++) {
-        if (only && strcmp(only, (*backend)->name) != 0)
-            continue;
-        size_t first = devices->count;
-        tb_error_write(&error, "not built");
-        enum tb_status status = (*backend)->discover ? (*backend)->discover(devices, &error) : TB_UNAVAILABLE;
-        if (status != TB_OK)
-            printf("# %s: %s\n", (*backend)->name, error.message);
-        if (status != TB_OK && status != TB_UNAVAILABLE)
-            return false;
-        for (size_t i = first; i < devices->count; i++)
-            devices->entries[i].backend = *backend;
-    }
-    if (only && devices->count == 0)
-        printf("# there is no %s device\n", only);
-    return !only || devices->count > 0;
-}
-
-static int test_devices(struct tb_device_list *devices)
-{
-    enum { NAME_BYTES = 512 };
-    struct CMUnitTest *tests = tb_arena_alloc(&devices->strings, devices->count * TB_COUNT(bodies), sizeof *tests);
-    size_t count = 0;
-    for (struct tb_device_entry *device = devices->entries; device < devices->entries + devices->count; device++) {
-        for (size_t i = 0; i < TB_COUNT(bodies); i++) {
-            char *name = tb_arena_alloc(&devices->strings, NAME_BYTES, 1);
-            if (!tests || !name)
-                abort();
-            snprintf(name, NAME_BYTES, "%s on %s, %s", bodies[i].name, device->backend->name, device->info.name);
-            if (meets(device, bodies[i].need))
-                tests[count++] = (struct CMUnitTest){name, bodies[i].run, open_device, close_device, device};
-        }
-    }
-    return _cmocka_run_group_tests("backends", tests, count, NULL, NULL);
-}
-
 int main(int argc, char **argv)
 {
-    struct tb_device_list devices = {0};
-    bool failed = !find_devices(argc > 1 ? argv[1] : NULL, &devices);
-    if (!failed && devices.count == 0)
-        puts("1..0 # SKIP no backend has a device");
-    else if (!failed)
-        failed = test_devices(&devices) != 0;
-    free(devices.entries);
-    tb_arena_release(&devices.strings);
-    return failed;
+    return rig_run(tests, TB_COUNT(tests), argc > 1 ? argv[1] : NULL);
 }

@@ -23,6 +23,18 @@ struct rig {
     size_t object_count;
 };
 
+enum rig_need { RIG_NEEDS_NOTHING, RIG_NEEDS_PINNING, RIG_NEEDS_REPLAY, RIG_NEEDS_GROWTH, RIG_NEEDS_LARGE_BUFFERS };
+
+struct rig_test {
+    const char *name;
+    void (*run)(void **state); /* `*state` is a started rig. */
+    enum rig_need need;
+};
+
+/* Runs each test on each device that meets its need, of the backend `only` or, if that is NULL, of all. Gives the
+ * program's exit code. */
+int rig_run(const struct rig_test *tests, size_t count, const char *only);
+
 /* Calls one of the backend's slots, which must succeed. */
 #define rig_call(rig, slot, ...) rig_check(rig, #slot, (rig)->backend->slot(__VA_ARGS__, &(rig)->error))
 void rig_check(struct rig *rig, const char *what, enum tb_status status);
