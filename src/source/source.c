@@ -243,7 +243,20 @@ static void emit_for_driver(struct tb_job *job, const struct tb_source *source, 
 
 static void emit_native(struct tb_job *job, const struct tb_setup *setup, struct tb_text *out)
 {
-    tb_text_printf(out, "#line 1 \"<defines>\"\n%s#line 1 %s\n", setup->define_lines, tb_quote(job, setup->main.path));
+    /* A define gives a type by its OpenCL C name, and CUDA lacks these. */
+    static const struct {
+        const char *line_end, *declaration;
+    } types[] = {{" uchar\n", "typedef unsigned char uchar;"},
+                 {" ushort\n", "typedef unsigned short ushort;"},
+                 {" uint\n", "typedef unsigned int uint;"},
+                 {" ulong\n", "typedef unsigned long ulong;"},
+                 {" half\n", "#include <cuda_fp16.h>"}};
+    tb_text_append(out, "#line 1 \"<defines>\"\n");
+    for (size_t i = 0; i < TB_COUNT(types); i++) {
+        if (strstr(setup->define_lines, types[i].line_end))
+            tb_text_printf(out, "%s\n", types[i].declaration);
+    }
+    tb_text_printf(out, "%s#line 1 %s\n", setup->define_lines, tb_quote(job, setup->main.path));
     tb_text_append_bytes(out, setup->main.text, setup->main.size_bytes);
 }
 
