@@ -87,30 +87,39 @@ bool tb_type_is_poison(enum tb_type type, const void *element)
     return memcmp(element, pattern, types[type].size_bytes) == 0;
 }
 
+enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023, HALF_FRACTION_BITS = 10, HALF_LEAST_EXPONENT = -14 };
+
 uint16_t tb_half_from_double(double value)
 {
-    unsigned sign = signbit(value) ? 0x8000 : 0;
-    double size = fabs(value);
-    if (isnan(value))
-        return (uint16_t)(sign | 0x7E00);
-    if (size >= 65520.0)
-        return (uint16_t)(sign | 0x7C00);
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const unsigned sign = (unsigned)(bits >> 48) & 0x8000;
+    const int exponent = (int)(bits >> DOUBLE_FRACTION_BITS & 0x7FF) - DOUBLE_BIAS;
+    if (exponent > 15)
+        return (uint16_t)(sign | (isnan(value) ? 0x7E00 : 0x7C00));
+    if (exponent < -25)
+        return (uint16_t)sign;
+
     /* Count in units of the last place. A count that rounds up to 2048 carries into the exponent by itself. */
-    int exponent = size < 0x1p-14 ? -14 : ilogb(size);
-    unsigned units = (unsigned)nearbyint(ldexp(size, 10 - exponent));
-    return (uint16_t)(sign | (((unsigned)(exponent + 14) << 10) + units));
+    const uint64_t one = UINT64_C(1) << DOUBLE_FRACTION_BITS;
+    const uint64_t significand = one | (bits & (one - 1));
+    const int kept_exponent = exponent < HALF_LEAST_EXPONENT ? HALF_LEAST_EXPONENT : exponent;
+    const int dropped = DOUBLE_FRACTION_BITS - HALF_FRACTION_BITS + kept_exponent - exponent;
+    const uint64_t tie_to_even = (UINT64_C(1) << (dropped - 1)) - 1 + (significand >> dropped & 1);
+    const unsigned units = (unsigned)((significand + tie_to_even) >> dropped);
+    return (uint16_t)(sign | (((unsigned)(kept_exponent - HALF_LEAST_EXPONENT) << HALF_FRACTION_BITS) + units));
 }
 
 double tb_half_to_double(uint16_t bits)
 {
-    int exponent = (bits >> 10) & 0x1F;
-    int fraction = bits & 0x3FF;
+    const unsigned exponent = bits >> HALF_FRACTION_BITS & 0x1F;
+    const unsigned fraction = bits & 0x3FF;
     double size;
     if (exponent == 0x1F)
         size = fraction ? (double)NAN : (double)INFINITY;
     else if (exponent == 0)
-        size = ldexp(fraction, -24);
+        size = fraction * 0x1p-24;
     else
-        size = ldexp(fraction + 1024, exponent - 25);
+        size = (double)((int64_t)(fraction + 1024) << exponent) * 0x1p-25;
     return bits & 0x8000 ? -size : size;
 }
