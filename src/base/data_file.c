@@ -192,19 +192,20 @@ enum tb_status tb_data_file_save(const char *path, enum tb_type type, const void
 {
     const size_t element_bytes = tb_type_size_bytes(type);
     const size_t data_bytes = (size_t)length * element_bytes;
-    if (!is_npy(path) && !HOST_IS_BIG_ENDIAN)
-        return tb_file_replace(path, data, data_bytes, error);
-    struct tb_text contents = {0};
+    struct tb_text header = {0};
+    struct tb_text swapped = {0};
     if (is_npy(path))
-        tb_npy_header_append(&contents, type, length);
-    tb_text_append_bytes(&contents, data, data_bytes);
-    if (contents.failed) {
-        tb_text_release(&contents);
-        return tb_error_set(error, TB_NO_MEMORY, "cannot write %s: out of host memory", path);
-    }
+        tb_npy_header_append(&header, type, length);
     if (HOST_IS_BIG_ENDIAN)
-        swap_bytes(contents.data + contents.length - data_bytes, (size_t)length, element_bytes);
-    enum tb_status status = tb_file_replace(path, contents.data, contents.length, error);
-    tb_text_release(&contents);
+        tb_text_append_bytes(&swapped, data, data_bytes);
+    if (swapped.data)
+        swap_bytes(swapped.data, swapped.length / element_bytes, element_bytes);
+    const struct tb_file_part parts[] = {{header.data, header.length},
+                                         {swapped.data ? swapped.data : data, data_bytes}};
+    enum tb_status status = header.failed || swapped.failed
+                                ? tb_error_set(error, TB_NO_MEMORY, "cannot write %s: out of host memory", path)
+                                : tb_file_replace_parts(path, parts, TB_COUNT(parts), error);
+    tb_text_release(&header);
+    tb_text_release(&swapped);
     return status;
 }

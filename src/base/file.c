@@ -36,35 +36,40 @@ enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text
     return contents->failed ? tb_error_no_memory(error) : TB_OK;
 }
 
-/* Returns 0 or an errno value. */
-static int write_file(const char *path, int flags, const char *data, size_t size_bytes)
+/* This and the next two return 0 or an errno value. */
+static int write_part(int file, struct tb_file_part part)
+{
+    for (size_t done_bytes = 0; done_bytes < part.size_bytes;) {
+        ssize_t written = write(file, (const char *)part.data + done_bytes, part.size_bytes - done_bytes);
+        if (written >= 0)
+            done_bytes += (size_t)written;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+static int write_file(const char *path, int flags, const struct tb_file_part *parts, size_t count)
 {
     int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (file < 0)
         return errno;
     int cause = 0;
-    while (size_bytes > 0 && !cause) {
-        ssize_t written = write(file, data, size_bytes);
-        if (written >= 0) {
-            data += written;
-            size_bytes -= (size_t)written;
-        } else if (errno != EINTR) {
-            cause = errno;
-        }
-    }
+    for (size_t i = 0; i < count && !cause; i++)
+        cause = write_part(file, parts[i]);
     if (close(file) != 0 && !cause)
         cause = errno;
     return cause;
 }
 
-static int write_and_rename(const char *path, const void *data, size_t size_bytes)
+static int write_and_rename(const char *path, const struct tb_file_part *parts, size_t count)
 {
     static atomic_uint serial;
     /* Renaming over a symbolic link would replace the link, not the file that the user meant. */
     char *resolved = realpath(path, NULL);
     const char *target = resolved ? resolved : path;
     char *temporary = tb_format("%s.%ld-%u.tmp", target, (long)getpid(), atomic_fetch_add(&serial, 1));
-    int cause = temporary ? write_file(temporary, O_CREAT | O_TRUNC, data, size_bytes) : ENOMEM;
+    int cause = temporary ? write_file(temporary, O_CREAT | O_TRUNC, parts, count) : ENOMEM;
     if (!cause && rename(temporary, target) != 0)
         cause = errno;
     if (cause && temporary)
@@ -74,12 +79,18 @@ static int write_and_rename(const char *path, const void *data, size_t size_byte
     return cause;
 }
 
-enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error)
+enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
+                                     struct tb_error *error)
 {
     struct stat facts;
     bool special = stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
-    int cause = special ? write_file(path, 0, data, size_bytes) : write_and_rename(path, data, size_bytes);
+    int cause = special ? write_file(path, 0, parts, count) : write_and_rename(path, parts, count);
     return cause ? cannot("write", path, cause, error) : TB_OK;
+}
+
+enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error)
+{
+    return tb_file_replace_parts(path, &(struct tb_file_part){data, size_bytes}, 1, error);
 }
 
 enum tb_status tb_folder_create(const char *path, struct tb_error *error)

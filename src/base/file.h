@@ -11,6 +11,15 @@ enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text
  * What is not a regular file, such as a device or a pipe, is written in place. */
 enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error);
 
+struct tb_file_part {
+    const void *data;
+    size_t size_bytes;
+};
+
+/* Likewise, from parts that go end to end. */
+enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
+                                     struct tb_error *error);
+
 /* Creates a folder and its parents. */
 enum tb_status tb_folder_create(const char *path, struct tb_error *error);
 
