@@ -4,6 +4,7 @@
 #include "base/device_fields.h"
 #include "base/unicode.h"
 #include "report/columns.h"
+#include "report/encoders.h"
 
 #include <string.h>
 
@@ -32,6 +33,12 @@ static void write_value(struct tb_text *out, struct tb_value value)
         write_text(out, value.text);
     else if (value.kind != TB_VALUE_NULL)
         tb_value_append(out, value);
+}
+
+void tb_csv_write_field(struct tb_text *out, struct tb_value value, size_t index, size_t count)
+{
+    write_value(out, value);
+    end_field(out, index, count);
 }
 
 static void write_record(struct tb_text *out, const struct tb_record *record)
@@ -92,4 +99,4 @@ static void write_items(struct tb_text *out, const struct tb_selection *selectio
     }
 }
 
-const struct tb_format tb_csv_format = {"csv", ".csv", write_report, write_devices, write_items};
+const struct tb_format tb_csv_format = {"csv", ".csv", write_report, write_devices, write_items, tb_csv_write_comparison};

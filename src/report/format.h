@@ -2,7 +2,7 @@
 #ifndef TB_REPORT_FORMAT_H
 #define TB_REPORT_FORMAT_H
 
-#include "report/report.h"
+#include "report/comparison.h"
 #include "report/style.h"
 
 enum tb_grouping {
@@ -21,10 +21,11 @@ struct tb_view {
 struct tb_format {
     const char *name;
     const char *extension; /* Chooses it for a file. May be NULL. */
-    /* All three are NULL for a format that is not yet supported. */
+    /* All are NULL for a format that is not yet supported. */
     void (*write_report)(struct tb_text *out, const struct tb_report *report, const struct tb_view *view);
     void (*write_devices)(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view);
     void (*write_items)(struct tb_text *out, const struct tb_selection *selection);
+    void (*write_comparison)(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);
 };
 
 /* Ends with NULL. */
@@ -33,6 +34,11 @@ extern const struct tb_format *const tb_formats[];
 extern const struct tb_format tb_table_format;
 extern const struct tb_format tb_json_format;
 extern const struct tb_format tb_csv_format;
+
+/* Their `write_comparison`. */
+void tb_table_write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);
+void tb_json_write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);
+void tb_csv_write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);
 
 /* In any letter case. NULL if there is none. */
 const struct tb_format *tb_format_named(const char *name);

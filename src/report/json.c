@@ -1,7 +1,7 @@
 #include "report/format.h"
 
 #include "base/device_fields.h"
-#include "base/json_write.h"
+#include "report/encoders.h"
 
 static void write_device_list(struct tb_json_writer *json, const struct tb_device_info *devices, size_t count)
 {
@@ -161,21 +161,26 @@ static void write_records(struct tb_json_writer *json, const char *key, const st
     tb_json_end_list(json);
 }
 
+void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report)
+{
+    tb_json_write_integer(json, "tbench_report", TB_REPORT_VERSION);
+    tb_json_write_text(json, "version", PACKAGE_VERSION);
+    tb_json_write_text(json, "started", report->started);
+    tb_json_write_flag(json, "complete", report->complete);
+    tb_json_write_integer(json, "seed", report->seed);
+    write_machine(json, &report->machine);
+    write_device_list(json, report->devices, report->device_count);
+    write_records(json, "results", report->records, report->record_count);
+    if (report->set_aside_count)
+        write_records(json, "set_aside", report->set_aside, report->set_aside_count);
+}
+
 static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
     (void)view;
     struct tb_json_writer json = {.out = out};
     tb_json_begin_object(&json, NULL, TB_JSON_LINES);
-    tb_json_write_integer(&json, "tbench_report", TB_REPORT_VERSION);
-    tb_json_write_text(&json, "version", PACKAGE_VERSION);
-    tb_json_write_text(&json, "started", report->started);
-    tb_json_write_flag(&json, "complete", report->complete);
-    tb_json_write_integer(&json, "seed", report->seed);
-    write_machine(&json, &report->machine);
-    write_device_list(&json, report->devices, report->device_count);
-    write_records(&json, "results", report->records, report->record_count);
-    if (report->set_aside_count)
-        write_records(&json, "set_aside", report->set_aside, report->set_aside_count);
+    tb_json_write_report_members(&json, report);
     tb_json_end_object(&json);
 }
 
@@ -213,4 +218,4 @@ static void write_items(struct tb_text *out, const struct tb_selection *selectio
     tb_json_end_object(&json);
 }
 
-const struct tb_format tb_json_format = {"json", ".json", write_report, write_devices, write_items};
+const struct tb_format tb_json_format = {"json", ".json", write_report, write_devices, write_items, tb_json_write_comparison};

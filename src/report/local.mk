@@ -3,7 +3,11 @@ libapp_la_SOURCES += \
 	src/base/unicode.c src/base/unicode.h \
 	src/report/best.c src/report/best.h \
 	src/report/columns.c src/report/columns.h \
+	src/report/comparison.c src/report/comparison.h \
+	src/report/comparison_data.c \
+	src/report/comparison_table.c \
 	src/report/csv.c \
+	src/report/encoders.h \
 	src/report/format.c src/report/format.h \
 	src/report/grid.c src/report/grid.h \
 	src/report/json.c \

@@ -9,6 +9,9 @@
 void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
 /* What rows cannot hold: skips, gates that were not judged and failures. It ends with the totals, and no blank line. */
 void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+/* Likewise for a comparison: why each result is not simply the same. */
+void tb_table_write_comparison_notes(struct tb_text *out, const struct tb_comparison *comparison,
+                                     const struct tb_style *style);
 
 enum tb_tone tb_table_tone(enum tb_result_status status);
 /* Sets a case of several rows apart from its neighbours. `previous` is the record in the row before, or NULL. */

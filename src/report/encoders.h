@@ -1,0 +1,13 @@
+/* What the JSON and CSV writers of reports share with those of comparisons. */
+#ifndef TB_REPORT_ENCODERS_H
+#define TB_REPORT_ENCODERS_H
+
+#include "base/json_write.h"
+#include "report/report.h"
+
+/* Into an object that is open. */
+void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report);
+/* Field `index` of a row of `count`, with the comma or line end after it. */
+void tb_csv_write_field(struct tb_text *out, struct tb_value value, size_t index, size_t count);
+
+#endif
