@@ -68,7 +68,8 @@ struct tb_figure tb_figure_change(double ratio)
     struct tb_figure figure = {""};
     double percent = 100 * (ratio - 1);
     if (isfinite(percent))
-        snprintf(figure.text, sizeof figure.text, percent < 1e6 ? "%+.*f%%" : "%+.*e%%", fabs(percent) < 99.95, percent);
+        snprintf(figure.text, sizeof figure.text, percent < 1e6 ? "%+.*f%%" : "%+.*e%%", fabs(percent) < 99.95,
+                 percent);
     return figure;
 }
 

@@ -99,4 +99,5 @@ static void write_items(struct tb_text *out, const struct tb_selection *selectio
     }
 }
 
-const struct tb_format tb_csv_format = {"csv", ".csv", write_report, write_devices, write_items, tb_csv_write_comparison};
+const struct tb_format tb_csv_format = {"csv",         ".csv",      write_report,
+                                        write_devices, write_items, tb_csv_write_comparison};

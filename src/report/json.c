@@ -218,4 +218,5 @@ static void write_items(struct tb_text *out, const struct tb_selection *selectio
     tb_json_end_object(&json);
 }
 
-const struct tb_format tb_json_format = {"json", ".json", write_report, write_devices, write_items, tb_json_write_comparison};
+const struct tb_format tb_json_format = {"json",        ".json",     write_report,
+                                         write_devices, write_items, tb_json_write_comparison};

@@ -162,4 +162,5 @@ static void write_items(struct tb_text *out, const struct tb_selection *selectio
     }
 }
 
-const struct tb_format tb_table_format = {"table", ".txt", write_report, write_devices, write_items, tb_table_write_comparison};
+const struct tb_format tb_table_format = {"table",       ".txt",      write_report,
+                                          write_devices, write_items, tb_table_write_comparison};

@@ -151,6 +151,12 @@ static void await_ending(struct tb_process *process)
     }
 }
 
+void tb_process_hang_up(struct tb_process *process)
+{
+    if (process)
+        close_descriptor(&process->channel);
+}
+
 void tb_process_destroy(struct tb_process *process)
 {
     if (!process)

@@ -19,6 +19,8 @@ struct tb_process;
 enum tb_status tb_process_create(struct tb_process **process, struct tb_error *error);
 /* Lets an idle worker end by itself; kills any other, and whatever it started. */
 void tb_process_destroy(struct tb_process *process);
+/* Tells a worker to end, without waiting, so that several can end at once. It can then only be destroyed. */
+void tb_process_hang_up(struct tb_process *process);
 
 /* Makes an idle worker busy until it replies, dies, or takes longer than `limit_ns`. Does not block. */
 enum tb_status tb_process_ask(struct tb_process *process, struct tb_request *request, int64_t limit_ns,

@@ -53,6 +53,7 @@ void tb_wire_request(struct tb_wire *wire, struct tb_request *request)
     tb_wire_plain(wire, &request->seed);
     tb_wire_plain(wire, &request->check);
     tb_wire_plain(wire, &request->time);
+    tb_wire_plain(wire, &request->brief);
 }
 
 static void carry_samples(struct tb_wire *wire, struct tb_samples *samples)

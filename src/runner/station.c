@@ -11,16 +11,15 @@ enum { MOST_FAILED_STARTS = 3 };
 static void dismiss_worker(struct tb_station *station)
 {
     tb_process_destroy(station->worker);
+    tb_icd_folder_destroy(station->icd_folder);
     station->worker = NULL;
+    station->icd_folder = NULL;
     station->suite = NULL;
 }
 
 /* False if the request failed; the outcome then says how. */
-static bool call(struct tb_station *station, struct tb_request *request, int64_t limit_ns, struct tb_outcome *outcome)
+static bool await_reply(struct tb_station *station, struct tb_outcome *outcome)
 {
-    *outcome = (struct tb_outcome){.status = TB_RESULT_ERROR};
-    if (tb_process_ask(station->worker, request, limit_ns, &outcome->message) != TB_OK)
-        return false;
     while (tb_process_serve(&station->worker, 1))
         station->tick(station->context);
     struct tb_reply reply;
@@ -36,16 +35,35 @@ static bool call(struct tb_station *station, struct tb_request *request, int64_t
     return reply.status == TB_OK;
 }
 
-static bool open_device(struct tb_station *station, struct tb_outcome *outcome)
+static bool call(struct tb_station *station, struct tb_request *request, int64_t limit_ns, struct tb_outcome *outcome)
 {
     *outcome = (struct tb_outcome){.status = TB_RESULT_ERROR};
-    if (tb_process_create(&station->worker, &outcome->message) != TB_OK)
-        return false;
-    char *icd_folder = tb_icd_folder_create(station->address->driver.icd);
-    struct tb_request request = {
-        .kind = TB_REQUEST_OPEN, .address = *station->address, .icd_folder = icd_folder, .facts = *station->device};
-    bool opened = call(station, &request, station->start_limit_ns, outcome);
-    tb_icd_folder_destroy(icd_folder);
+    return tb_process_ask(station->worker, request, limit_ns, &outcome->message) == TB_OK &&
+           await_reply(station, outcome);
+}
+
+void tb_station_summon(struct tb_station *station)
+{
+    struct tb_outcome *failure = &station->start_failure;
+    *failure = (struct tb_outcome){.status = TB_RESULT_ERROR};
+    if (tb_process_create(&station->worker, &failure->message) != TB_OK)
+        return;
+    station->icd_folder = tb_icd_folder_create(station->address->driver.icd);
+    struct tb_request request = {.kind = TB_REQUEST_OPEN,
+                                 .address = *station->address,
+                                 .icd_folder = station->icd_folder,
+                                 .facts = *station->device};
+    if (tb_process_ask(station->worker, &request, station->start_limit_ns, &failure->message) != TB_OK)
+        dismiss_worker(station);
+}
+
+bool tb_station_admit(struct tb_station *station)
+{
+    bool opened = station->worker && await_reply(station, &station->start_failure);
+    tb_icd_folder_destroy(station->icd_folder);
+    station->icd_folder = NULL;
+    if (!opened)
+        dismiss_worker(station);
     return opened;
 }
 
@@ -54,7 +72,8 @@ static bool ensure_worker(struct tb_station *station, struct tb_outcome *outcome
     if (station->worker)
         return true;
     if (station->failed_starts < MOST_FAILED_STARTS) {
-        if (open_device(station, &station->start_failure)) {
+        tb_station_summon(station);
+        if (tb_station_admit(station)) {
             station->failed_starts = 0;
             return true;
         }
@@ -96,7 +115,8 @@ bool tb_station_run(struct tb_station *station, const struct tb_trial *trial, in
                                  .point = *item->point,
                                  .seed = trial->seed,
                                  .check = trial->check,
-                                 .time = trial->time};
+                                 .time = trial->time,
+                                 .brief = trial->brief};
     bool replied = ensure_worker(station, outcome) && ensure_suite(station, item->suite, outcome) &&
                    call(station, &request, limit_ns, outcome);
     if (!replied || is_worker_spoilt(station, outcome))

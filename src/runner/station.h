@@ -15,11 +15,19 @@ struct tb_station {
     struct tb_text printed; /* What workers printed during the latest trial. */
 
     struct tb_process *worker;
+    char *icd_folder;             /* While the worker is opening the device. */
     const struct tb_suite *suite; /* The one that the worker has. */
     int failed_starts;            /* In a row. */
     struct tb_outcome start_failure;
     struct tb_arena arena;
 };
+
+/* Starts a worker ahead of the first trial, and does not block, so that several stations' can start at once. It makes
+ * progress only while `worker` is served (runner/process.h). */
+void tb_station_summon(struct tb_station *station);
+/* Waits for the summoned worker to open the device. If it cannot, `start_failure` says why, and the next trial starts
+ * another. */
+bool tb_station_admit(struct tb_station *station);
 
 /* Runs the trial's item, whose `device` and `facts` are not read. A crash or an overrun is an outcome like any other.
  * The outcome lives until the next call, and must not be released. False if the supervisor was interrupted. */

@@ -103,7 +103,8 @@ static enum tb_status run_trial(struct worker *worker, const struct tb_request *
                              .facts = &worker->facts,
                              .seed = request->seed,
                              .check = request->check,
-                             .time = request->time};
+                             .time = request->time,
+                             .brief = request->brief};
     tb_trial_run(&trial, &reply->outcome);
     return TB_OK;
 }

@@ -9,6 +9,7 @@
 enum {
     DEFAULT_MIN_SAMPLES = 5,
     DEFAULT_MAX_TIME_NS = 250 * 1000 * 1000,
+    BRIEF_MAX_TIME_NS = DEFAULT_MAX_TIME_NS / 5,
     MAX_SAMPLES = 1 << 20,
     /* Shares of `max_time`. Warming up takes a tenth; wall time and device time then each get at most half of the
      * rest, and at least a twentieth, since a handful of quick samples in a row can agree by chance. */
@@ -43,7 +44,7 @@ static enum tb_status read_settings(struct sampler *self, struct tb_error *error
     const struct tb_timing_spec *timing = &self->actors[0]->variant->timing;
     const struct tb_scope *scope = self->actors[0]->start;
     self->min_samples = DEFAULT_MIN_SAMPLES;
-    self->max_time_ns = DEFAULT_MAX_TIME_NS;
+    self->max_time_ns = self->actors[0]->trial->brief ? BRIEF_MAX_TIME_NS : DEFAULT_MAX_TIME_NS;
     self->precision = DEFAULT_PRECISION;
     enum tb_status status = tb_expr_whole(timing->min_samples, scope, &self->min_samples, error);
     if (status == TB_OK)

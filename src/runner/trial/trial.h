@@ -13,6 +13,7 @@ struct tb_trial {
     uint64_t seed;
     bool check; /* False in later rounds, where the first pass leaves out `expect`, `assert`, `save` and `fails`. */
     bool time;  /* False for --check-only. */
+    bool brief; /* One of many rounds: where the case gives no `max_time`, it is a fifth of the usual. */
 };
 
 struct tb_task_outcome {
