@@ -82,6 +82,23 @@ READER(gates)
     return text_value(scratch->data);
 }
 
+READER(peak_share)
+{
+    double share = tb_record_peak_share(record);
+    return real_value(&share, 0);
+}
+
+READER(clock_hz)
+{
+    return record->clocks.min_hz > 0 ? tb_value_integer(record->clocks.min_hz) : text_value(NULL);
+}
+
+READER(warnings)
+{
+    tb_warnings_append_names(scratch, &record->warnings, " ");
+    return text_value(scratch->data);
+}
+
 #define RECORD(name) offsetof(struct tb_record, name)
 #define DEVICE(name) offsetof(struct tb_device_info, name)
 #define SUMMARY(name) offsetof(struct tb_summary, name)
@@ -124,6 +141,9 @@ const struct tb_column tb_columns[] = {
     {"driver", device_text, DEVICE(driver), "The driver's version"},
     {"gates", gates, 0, "Each gate's verdict and text"},
     {"message", text, RECORD(message), "Why it did not pass"},
+    {"peak_share", peak_share, 0, "bytes_per_s over the device's peak, where it is device memory's"},
+    {"clock_hz", clock_hz, 0, "The lowest clock that was read while timing"},
+    {"warnings", warnings, 0, "The warnings' names, separated by spaces"},
 };
 
 const size_t tb_column_count = TB_COUNT(tb_columns);

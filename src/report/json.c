@@ -21,7 +21,7 @@ static void write_device_list(struct tb_json_writer *json, const struct tb_devic
     tb_json_end_list(json);
 }
 
-static void write_count_or_null(struct tb_json_writer *json, const char *key, int count)
+static void write_count_or_null(struct tb_json_writer *json, const char *key, int64_t count)
 {
     if (count > 0)
         tb_json_write_integer(json, key, count);
@@ -129,6 +129,29 @@ static void write_gates(struct tb_json_writer *json, const struct tb_gate_record
     tb_json_end_list(json);
 }
 
+static void write_clocks(struct tb_json_writer *json, const struct tb_clocks *clocks)
+{
+    tb_json_begin_object(json, "clocks", TB_JSON_INLINE);
+    write_count_or_null(json, "min_hz", clocks->min_hz);
+    write_count_or_null(json, "max_hz", clocks->max_hz);
+    write_count_or_null(json, "memory_hz", clocks->memory_hz);
+    tb_json_end_object(json);
+}
+
+static void write_warnings(struct tb_json_writer *json, const struct tb_warnings *warnings)
+{
+    tb_json_begin_list(json, "warnings", TB_JSON_LINES);
+    for (size_t i = 0; i < TB_WARNING_COUNT; i++) {
+        if (!warnings->details[i])
+            continue;
+        tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+        tb_json_write_text(json, "name", tb_warning_kinds[i].name);
+        tb_json_write_text(json, "detail", warnings->details[i]);
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
 static void write_record(struct tb_json_writer *json, const struct tb_record *record)
 {
     tb_json_begin_object(json, NULL, TB_JSON_LINES);
@@ -146,10 +169,13 @@ static void write_record(struct tb_json_writer *json, const struct tb_record *re
     tb_json_write_real(json, "upload_ns", record->upload_ns);
     tb_json_write_real(json, "download_ns", record->download_ns);
     tb_json_write_real(json, "bytes_per_s", record->bytes_per_s);
+    tb_json_write_real(json, "peak_share", tb_record_peak_share(record));
     tb_json_write_real(json, "flops_per_s", record->flops_per_s);
     tb_json_write_real(json, "speedup", record->speedup);
     write_counters(json, &record->counters);
     write_gates(json, record->gates);
+    write_clocks(json, &record->clocks);
+    write_warnings(json, &record->warnings);
     tb_json_end_object(json);
 }
 

@@ -17,6 +17,7 @@ libapp_la_SOURCES += \
 	src/report/table.c src/report/table.h \
 	src/report/table_notes.c \
 	src/report/table_side.c \
-	src/report/units.c src/report/units.h
+	src/report/units.c src/report/units.h \
+	src/report/warning.c src/report/warning.h
 
 unit_tests += tests/unit/report_test

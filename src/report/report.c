@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include <math.h>
 #include <string.h>
 
 void tb_report_release(struct tb_report *report)
@@ -11,6 +12,20 @@ void tb_report_release(struct tb_report *report)
 const struct tb_summary *tb_record_headline(const struct tb_record *record)
 {
     return record->metric == TB_METRIC_KERNEL ? record->kernel_ns : record->wall_ns;
+}
+
+bool tb_record_rates_device_memory(const struct tb_record *record)
+{
+    bool crosses_bus = record->counters.bytes_up > 0 || record->counters.bytes_down > 0;
+    return record->bytes_per_s > 0 && (record->metric == TB_METRIC_KERNEL || !crosses_bus);
+}
+
+double tb_record_peak_share(const struct tb_record *record)
+{
+    if (!tb_record_rates_device_memory(record) || record->device->peak_bytes_per_s <= 0 ||
+        record->warnings.details[TB_WARNING_FITS_CACHE])
+        return NAN;
+    return record->bytes_per_s / (double)record->device->peak_bytes_per_s;
 }
 
 const char *tb_result_status_name(enum tb_result_status status)

@@ -3,6 +3,7 @@
 #define TB_REPORT_REPORT_H
 
 #include "report/status.h"
+#include "report/warning.h"
 #include "stats/summary.h"
 #include "suite/selection.h"
 
@@ -40,6 +41,13 @@ struct tb_gate_record {
     struct tb_gate_record *next;
 };
 
+/* A device's clocks, as they were read between timed passes. 0 where they are not known. */
+struct tb_clocks {
+    int64_t min_hz; /* Of its compute units. */
+    int64_t max_hz;
+    int64_t memory_hz; /* The lowest. */
+};
+
 /* One result on one device. */
 struct tb_record {
     const char *id;
@@ -67,6 +75,8 @@ struct tb_record {
     double flops_per_s;
     double speedup;
     struct tb_counters counters;
+    struct tb_clocks clocks;
+    struct tb_warnings warnings;
 };
 
 /* Starts zeroed. Borrows names from the suites, the selection and the devices that it was made from. */
@@ -90,6 +100,10 @@ void tb_report_release(struct tb_report *report);
 
 /* The times that the record's metric names, or NULL. */
 const struct tb_summary *tb_record_headline(const struct tb_record *record);
+/* Whether it has a bandwidth that is of the device's own memory, and not of copies to or from the host. */
+bool tb_record_rates_device_memory(const struct tb_record *record);
+/* That bandwidth over the device's peak. NaN if either is lacking, or if the data fits the cache. */
+double tb_record_peak_share(const struct tb_record *record);
 const char *tb_metric_name(enum tb_metric metric);
 const char *tb_gate_verdict_name(enum tb_gate_verdict verdict);
 

@@ -37,8 +37,10 @@ static void add_result_columns(struct tb_grid *grid)
     tb_grid_add_column(grid, "95% CI", TB_ALIGN_RIGHT);
     tb_grid_add_column(grid, "metric", TB_ALIGN_LEFT);
     tb_grid_add_column(grid, "bandwidth", TB_ALIGN_RIGHT);
+    tb_grid_add_column(grid, "of peak", TB_ALIGN_RIGHT);
     tb_grid_add_column(grid, "compute", TB_ALIGN_RIGHT);
     tb_grid_add_column(grid, "speed-up", TB_ALIGN_RIGHT);
+    tb_grid_add_column(grid, "warnings", TB_ALIGN_LEFT);
 }
 
 static void add_result_row(struct tb_grid *grid, const struct tb_record *record, const struct tb_style *style)
@@ -53,9 +55,11 @@ static void add_result_row(struct tb_grid *grid, const struct tb_record *record,
                      tb_figure_interval(low, high, style).text);
     tb_grid_add_cell(grid, TB_TONE_FAINT, times ? tb_metric_name(record->metric) : "");
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_rate(record->bytes_per_s, "B/s").text);
+    tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_share(tb_record_peak_share(record)).text);
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_rate(record->flops_per_s, "FLOP/s").text);
     tb_grid_add_cell(grid, record->speedup == 1 ? TB_TONE_FAINT : TB_TONE_PLAIN,
                      tb_figure_ratio(record->speedup, style).text);
+    tb_grid_add_cell(grid, TB_TONE_WARNING, tb_warnings_marks(&record->warnings).text);
 }
 
 /* Each suite has its own grid, so that one suite's long ids do not stretch the others. */

@@ -7,7 +7,8 @@
 
 /* A row for each id and a column for each device. */
 void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
-/* What rows cannot hold: skips, gates that were not judged and failures. It ends with the totals, and no blank line. */
+/* What rows cannot hold: the key to warnings, skips, gates that were not judged and failures. It ends with the totals,
+ * and no blank line. */
 void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
 /* Likewise for a comparison: why each result is not simply the same. */
 void tb_table_write_comparison_notes(struct tb_text *out, const struct tb_comparison *comparison,

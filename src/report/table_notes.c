@@ -84,6 +84,40 @@ static void write_subject(struct tb_text *out, const struct note *note, const st
         tb_text_printf(out, " on %s", note->record->device->id);
 }
 
+/* "n noisy  dft/n=8 and 3 more: what it means". A lone result has room for its own figures. */
+static void write_warning(struct tb_text *out, const struct tb_report *report, enum tb_warning warning,
+                          const struct tb_style *style)
+{
+    const struct tb_warning_kind *kind = &tb_warning_kinds[warning];
+    struct note note = {.label = kind->name, .tone = TB_TONE_WARNING};
+    for (const struct tb_record *record = report->records; record < report->records + report->record_count; record++) {
+        if (!record->warnings.details[warning])
+            continue;
+        note.record = note.record ? note.record : record;
+        note.several_devices |= record->device != note.record->device;
+        note.count++;
+    }
+    if (!note.record)
+        return;
+    tb_style_append(out, style, TB_TONE_WARNING, (char[]){kind->mark, ' ', '\0'});
+    write_subject(out, &note, report, style);
+    tb_text_printf(out, ": %s", kind->help);
+    if (note.count == 1) {
+        tb_text_append(out, " (");
+        tb_style_append(out, style, TB_TONE_PLAIN, note.record->warnings.details[warning]);
+        tb_text_append(out, ")");
+    }
+    tb_text_append(out, "\n");
+}
+
+static void write_warnings(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
+{
+    size_t length = out->length;
+    for (enum tb_warning warning = 0; warning < (int)TB_WARNING_COUNT; warning++)
+        write_warning(out, report, warning, style);
+    tb_text_append(out, out->length > length ? "\n" : "");
+}
+
 static void note_remarks(struct notes *notes, const struct tb_record *record)
 {
     if (record->status == TB_RESULT_SKIP || record->status == TB_RESULT_KNOWN_FAILURE)
@@ -162,6 +196,7 @@ static void write_totals(struct tb_text *out, const struct tb_report *report, co
 
 void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
 {
+    write_warnings(out, report, style);
     write_remarks(out, report, style);
     write_failures(out, report, report->records, report->record_count, style);
     write_failures(out, report, report->set_aside, report->set_aside_count, style);

@@ -61,6 +61,7 @@ static void add_lane_cells(struct side_view *view, const struct lane *lane, doub
                      tb_figure_ratio(lane->time_ns / fastest_ns, view->style).text);
     bool unchecked = record && record->status == TB_RESULT_UNCHECKED && !isnan(lane->time_ns);
     tb_grid_add_cell(&view->grid, TB_TONE_WARNING, unchecked ? "unchecked" : "");
+    tb_grid_add_cell(&view->grid, TB_TONE_WARNING, record ? tb_warnings_marks(&record->warnings).text : "");
 }
 
 static void add_row(struct side_view *view, enum tb_tone tone, const char *label)
@@ -109,6 +110,7 @@ void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *re
     for (size_t i = 0; i < report->device_count; i++) {
         tb_grid_add_column(&view.grid, report->devices[i].id, TB_ALIGN_RIGHT);
         tb_grid_add_column(&view.grid, "", TB_ALIGN_RIGHT);
+        tb_grid_add_column(&view.grid, "", TB_ALIGN_LEFT);
         tb_grid_add_column(&view.grid, "", TB_ALIGN_LEFT);
     }
     const struct tb_record *previous = NULL;

@@ -68,6 +68,11 @@ struct tb_figure tb_figure_ratio(double ratio, const struct tb_style *style)
     return number_between("", ratio, decimals > 2 ? decimals - 1 : decimals, style->unicode ? "\u00d7" : "x");
 }
 
+struct tb_figure tb_figure_share(double share)
+{
+    return number_between("", 100 * share, share < 0.0995 ? 1 : 0, "%");
+}
+
 bool tb_interval_is_wide(double low, double high)
 {
     return (high - low) / 2 >= 0.0995;

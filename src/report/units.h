@@ -16,6 +16,8 @@ struct tb_figure tb_figure_rate(double per_s, const char *unit);
 struct tb_figure tb_figure_bytes(int64_t size_bytes);
 /* "3.30x" */
 struct tb_figure tb_figure_ratio(double ratio, const struct tb_style *style);
+/* "91%" for 0.912, and "0.4%" for 0.004. */
+struct tb_figure tb_figure_share(double share);
 /* An interval's ends, as fractions of its estimate: "+-1.2%", or if it is wide, and so lopsided, "-40% +75%".
  * Past a factor of ten the digits say nothing, and it is "very wide". */
 struct tb_figure tb_figure_interval(double low, double high, const struct tb_style *style);

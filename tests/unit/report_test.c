@@ -17,7 +17,7 @@
 
 static const struct tb_style ascii = {0};
 static const struct tb_device_info devices[] = {
-    {.id = "a:0", .name = "First", .backend = "a", .driver = "1"},
+    {.id = "a:0", .name = "First", .backend = "a", .driver = "1", .peak_bytes_per_s = 8000000000},
     {.id = "b:0", .name = "Second\033[2J", .backend = "b", .driver = "2"},
 };
 
@@ -156,6 +156,7 @@ static void the_table_folds_skips_and_shows_logs_once(void **state UNUSED)
         record("s/f", 0, TB_RESULT_SKIP, "no fp64", NULL),
     };
     records[0].bytes_per_s = 5e9;
+    records[0].counters.bytes_up = 10000;
     struct tb_text text = written(&tb_table_format, records, TB_COUNT(records), 1);
     assert_text(&text, "a:0  First  driver 1\n"
                        "\n"
@@ -173,6 +174,42 @@ static void the_table_folds_skips_and_shows_logs_once(void **state UNUSED)
                        "    \tline \\x1b[0m\n"
                        "\n"
                        "6 results: 1 passed, 2 in error, 3 skipped\n");
+}
+
+static void warnings_are_marked_and_folded(void **state UNUSED)
+{
+    struct tb_record records[] = {
+        record("s/a", 0, TB_RESULT_PASS, NULL, TIMES(100)),
+        record("s/b", 0, TB_RESULT_PASS, NULL, TIMES(200)),
+        record("s/c", 0, TB_RESULT_PASS, NULL, TIMES(300)),
+    };
+    records[0].warnings.details[TB_WARNING_NOISY] = "one";
+    records[0].warnings.details[TB_WARNING_FITS_CACHE] = "4 KiB\033";
+    records[0].bytes_per_s = 9e9;
+    records[1].warnings.details[TB_WARNING_NOISY] = "another";
+    records[1].bytes_per_s = 6e9;
+    records[1].clocks.min_hz = 1234;
+    struct tb_text text = written(&tb_table_format, records, TB_COUNT(records), 1);
+    assert_contains(text.data, "result  status    time  metric  bandwidth  of peak  warnings\n"
+                               "s/a     pass    100 ns  wall    9.00 GB/s           nc\n"
+                               "s/b     pass    200 ns  wall    6.00 GB/s      75%  n\n"
+                               "s/c     pass    300 ns  wall\n"
+                               "\n"
+                               "n noisy  s/a and 1 more: the times scatter; try a quieter machine or more --rounds\n"
+                               "c fits_cache  s/a: the data fits the cache, so the bandwidth is not the memory's"
+                               " (4 KiB\\x1b)\n"
+                               "\n"
+                               "3 results");
+    tb_text_release(&text);
+    text = written(&tb_csv_format, records, TB_COUNT(records), 1);
+    assert_contains(text.data, ",,,noisy fits_cache\r\n");
+    assert_contains(text.data, ",0.75,1234,noisy\r\n");
+    tb_text_release(&text);
+    text = written(&tb_json_format, records, TB_COUNT(records), 1);
+    assert_contains(text.data, "{\"name\": \"noisy\", \"detail\": \"another\"}");
+    assert_contains(text.data, "\"clocks\": {\"min_hz\": 1234, \"max_hz\": null, \"memory_hz\": null}");
+    assert_contains(text.data, "\"warnings\": []");
+    tb_text_release(&text);
 }
 
 static void the_geometric_mean_takes_rows_that_all_passed(void **state UNUSED)
@@ -200,7 +237,7 @@ static void csv_quotes_and_disarms_text(void **state UNUSED)
     records[0].point = (struct tb_point)POINT(1, 2);
     struct tb_text text = written(&tb_csv_format, records, 1, 1);
     assert_contains(text.data, "\r\nh,a:0,First,'@id,s,c,,\"n=1,group=2\",fail,wall,12.5,,,");
-    assert_contains(text.data, ",\"'-1, \"\"x\"\"\n" REPLACEMENT "\"\r\n");
+    assert_contains(text.data, ",\"'-1, \"\"x\"\"\n" REPLACEMENT "\",,,\r\n");
     tb_text_release(&text);
 }
 
@@ -237,6 +274,7 @@ int main(void)
         cmocka_unit_test(figures_have_three_digits),
         cmocka_unit_test(columns_align_by_width_on_screen),
         cmocka_unit_test(the_table_folds_skips_and_shows_logs_once),
+        cmocka_unit_test(warnings_are_marked_and_folded),
         cmocka_unit_test(the_geometric_mean_takes_rows_that_all_passed),
         cmocka_unit_test(csv_quotes_and_disarms_text),
         cmocka_unit_test(best_keeps_each_contests_fastest_pass),
