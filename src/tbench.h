@@ -100,6 +100,7 @@ struct tb_device_info {
     int64_t cache_bytes; /* The last level. */
     int64_t clock_hz;
     int64_t peak_bytes_per_s;
+    int64_t timer_resolution_ns; /* Of the timestamps behind struct tb_timers. */
 };
 
 /* The backends' names in order, then NULL. Loads no driver. */

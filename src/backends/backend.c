@@ -20,7 +20,8 @@ const struct tb_backend *const tb_backends[] = {&tb_opencl_backend, &tb_cuda_bac
 
 struct tb_device_info tb_device_info_unknown(void)
 {
-    return (struct tb_device_info){.numa_node = -1, .cache_bytes = -1, .clock_hz = -1, .peak_bytes_per_s = -1};
+    return (struct tb_device_info){
+        .numa_node = -1, .cache_bytes = -1, .clock_hz = -1, .peak_bytes_per_s = -1, .timer_resolution_ns = -1};
 }
 
 enum tb_status tb_device_list_add(struct tb_device_list *list, const struct tb_device_info *info, void *handle,

@@ -27,6 +27,7 @@ const struct tb_device_field tb_device_fields[] = {
     {"cache", TB_FIELD_INTEGER, AT(cache_bytes), "Bytes of last-level cache, or null"},
     {"clock_hz", TB_FIELD_INTEGER, AT(clock_hz), "Highest clock, or null"},
     {"peak_bytes_per_s", TB_FIELD_INTEGER, AT(peak_bytes_per_s), "Nominal memory bandwidth, or null"},
+    {"timer_resolution_ns", TB_FIELD_INTEGER, AT(timer_resolution_ns), "How finely it times a command, or null"},
 };
 
 const size_t tb_device_field_count = TB_COUNT(tb_device_fields);

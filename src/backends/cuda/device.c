@@ -42,6 +42,7 @@ static enum tb_status read_attributes(CUdevice device, struct tb_device_info *in
     int64_t transfers_per_s = ask(&query, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * INT64_C(2000);
     info->peak_bytes_per_s =
         known_or_not(transfers_per_s * ask(&query, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8);
+    info->timer_resolution_ns = 500; /* As NVIDIA documents cuEventElapsedTime. */
     unsigned domain = (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID);
     unsigned bus = (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID);
     tb_format_pci(domain, bus, (unsigned)ask(&query, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID), 0, pci);

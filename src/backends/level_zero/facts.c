@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -176,6 +177,7 @@ static enum tb_status add_to_list(struct tb_ze_device *device, const struct prop
     info.cache_bytes = cache_bytes(device->handle);
     if (core->coreClockRate > 0)
         info.clock_hz = (int64_t)core->coreClockRate * 1000000;
+    info.timer_resolution_ns = (int64_t)ceil(device->tick_ns);
     enum tb_status status = read_memory(device, found, &info, error);
     return status == TB_OK ? tb_device_list_add(list, &info, device, error) : status;
 }

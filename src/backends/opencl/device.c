@@ -92,6 +92,10 @@ static struct tb_device_info ask_facts(struct query *query)
     int64_t clock_mhz = ask_uint(query, CL_DEVICE_MAX_CLOCK_FREQUENCY);
     if (clock_mhz > 0)
         info.clock_hz = clock_mhz * 1000000;
+    size_t resolution_ns = 0;
+    ask(query, CL_DEVICE_PROFILING_TIMER_RESOLUTION, &resolution_ns, sizeof resolution_ns);
+    if (resolution_ns > 0)
+        info.timer_resolution_ns = (int64_t)resolution_ns;
     /* NVIDIA's driver answers with the sum of the first-level caches, which is not the fact wanted. */
     int64_t cache_bytes = ask_ulong(query, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     if (cache_bytes > 0 && !tb_has_word(info.extensions, "cl_nv_device_attribute_query"))
