@@ -116,14 +116,17 @@ kernel void dft_tiles(global reals *part_re, global reals *part_im, global const
 #pragma unroll
         for (int c = 0; c < CHAINS; c++)
             p_re[c] = p_im[c] = (reals)(0);
-#pragma unroll 16
+        /* A GPU is limited here by reads of its register banks. This order of the four terms, unrolled this far, was
+         * the best of those tried with NVIDIA's compilers, by a tenth. */
+#pragma unroll 32
         for (int j = TILE - 1; j >= 0; j--) {
 #pragma unroll
             for (int c = 0; c < CHAINS; c++) {
                 const real2 x = tiles[c * TILE + j];
                 const reals a = p_re[c], b = p_im[c];
-                p_re[c] = (x.x + a * z.re) - b * z.im;
-                p_im[c] = (x.y + a * z.im) + b * z.re;
+                const reals u = fma(a, z.re, (reals)(x.x)), v = fma(a, z.im, (reals)(x.y));
+                p_im[c] = fma(b, z.re, v);
+                p_re[c] = fma(-b, z.im, u);
             }
         }
 #pragma unroll

@@ -5,7 +5,7 @@
 enum {
     WIDEST_VECTOR_BYTES = 128,
     /* An automatic batch: long enough to hide a command's latency, short enough for large data to overlap. */
-    AUTO_BATCH_BYTES = 32 << 20
+    AUTO_BATCH_BYTES = 16 << 20
 };
 
 int64_t tb_batches_halo(const struct tb_plan *plan, size_t array)

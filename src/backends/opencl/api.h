@@ -36,6 +36,7 @@
     X(GetKernelWorkGroupInfo) \
     X(SetKernelArg) \
     X(ReleaseKernel) \
+    X(WaitForEvents) \
     X(GetEventProfilingInfo) \
     X(ReleaseEvent)
 

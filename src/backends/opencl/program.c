@@ -38,7 +38,12 @@ static enum tb_status compile(struct program *self, const struct tb_build *build
     self->program = tb_cl.CreateProgramWithSource(self->context->context, 1, &text, NULL, &code);
     if (code != CL_SUCCESS)
         return tb_opencl_check(code, "clCreateProgramWithSource", error);
-    code = tb_cl.BuildProgram(self->program, 1, &self->context->device, build->flags, NULL, NULL);
+    /* 1.2 is the default by the specification, and what the other backends take, but PoCL 5 assumes 3.0. */
+    char *flags = tb_format("%s%s", strstr(build->flags, "-cl-std=") ? "" : "-cl-std=CL1.2 ", build->flags);
+    if (!flags)
+        return tb_error_no_memory(error);
+    code = tb_cl.BuildProgram(self->program, 1, &self->context->device, flags, NULL, NULL);
+    free(flags);
     if (code == CL_COMPILER_NOT_AVAILABLE)
         return tb_error_set(error, TB_UNSUPPORTED, "this OpenCL driver has no compiler");
     return code == CL_SUCCESS ? TB_OK : build_failure(self, build->data, code, error);

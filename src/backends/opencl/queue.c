@@ -139,8 +139,11 @@ enum tb_status tb_opencl_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns,
     cl_event event = ((struct stamp *)stamp)->event;
     cl_ulong start_ns = 0;
     cl_ulong end_ns = 0;
-    enum tb_status status =
-        TB_CL_CALL(error, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start_ns, &start_ns, NULL);
+    /* While other threads use the context, NVIDIA's clFinish can return before an event knows that it is complete. */
+    enum tb_status status = TB_CL_CALL(error, WaitForEvents, 1, &event);
+    if (status == TB_OK)
+        status = TB_CL_CALL(error, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start_ns, &start_ns,
+                            NULL);
     if (status == TB_OK)
         status =
             TB_CL_CALL(error, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, NULL);
