@@ -94,10 +94,15 @@ static void take_out(struct tb_report *report, const bool *beaten)
 enum tb_status tb_report_keep_best(struct tb_report *report, const struct tb_words *names, struct tb_error *error)
 {
     bool *beaten = tb_zeroed(report->record_count, sizeof *beaten);
-    report->set_aside = tb_arena_alloc(&report->arena, tb_report_tally(report).failures, sizeof *report->set_aside);
-    bool found = beaten && report->set_aside && find_beaten(report, names, beaten);
-    if (found)
+    size_t most = report->set_aside_count + tb_report_tally(report).failures;
+    struct tb_record *set_aside = tb_arena_alloc(&report->arena, most, sizeof *set_aside);
+    bool found = beaten && set_aside && find_beaten(report, names, beaten);
+    if (found) {
+        for (size_t i = 0; i < report->set_aside_count; i++)
+            set_aside[i] = report->set_aside[i];
+        report->set_aside = set_aside;
         take_out(report, beaten);
+    }
     free(beaten);
     return found ? TB_OK : tb_error_no_memory(error);
 }

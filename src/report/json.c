@@ -3,11 +3,15 @@
 #include "base/device_fields.h"
 #include "report/encoders.h"
 
-static void write_device_list(struct tb_json_writer *json, const struct tb_device_info *devices, size_t count)
+/* `hosts` may be NULL. */
+static void write_device_list(struct tb_json_writer *json, const struct tb_device_info *devices,
+                              const char *const *hosts, size_t count)
 {
     tb_json_begin_list(json, "devices", TB_JSON_LINES);
     for (size_t i = 0; i < count; i++) {
         tb_json_begin_object(json, NULL, TB_JSON_LINES);
+        if (hosts)
+            tb_json_write_text(json, "host", hosts[i]);
         for (size_t j = 0; j < tb_device_field_count; j++) {
             const struct tb_device_field *field = &tb_device_fields[j];
             struct tb_value value = tb_device_field_get(field, &devices[i]);
@@ -29,15 +33,26 @@ static void write_count_or_null(struct tb_json_writer *json, const char *key, in
         tb_json_write_null(json, key);
 }
 
-static void write_machine(struct tb_json_writer *json, const struct tb_machine *machine)
+static void write_machine(struct tb_json_writer *json, const char *key, const struct tb_machine *machine)
 {
-    tb_json_begin_object(json, "machine", TB_JSON_INLINE);
+    tb_json_begin_object(json, key, TB_JSON_INLINE);
     tb_json_write_text(json, "host", machine->host);
     tb_json_write_text(json, "os", machine->os);
     tb_json_write_text(json, "cpu", machine->cpu);
     write_count_or_null(json, "cores", machine->cores);
     write_count_or_null(json, "numa_nodes", machine->numa_nodes);
     tb_json_end_object(json);
+}
+
+static void write_machines(struct tb_json_writer *json, const struct tb_report *report)
+{
+    write_machine(json, "machine", &report->machine);
+    if (!report->machines)
+        return;
+    tb_json_begin_list(json, "machines", TB_JSON_LINES);
+    for (size_t i = 0; i < report->machine_count; i++)
+        write_machine(json, NULL, &report->machines[i]);
+    tb_json_end_list(json);
 }
 
 static void write_id_parts(struct tb_json_writer *json, const char *suite, const char *case_name, const char *variant,
@@ -190,12 +205,12 @@ static void write_records(struct tb_json_writer *json, const char *key, const st
 void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report)
 {
     tb_json_write_integer(json, "tbench_report", TB_REPORT_VERSION);
-    tb_json_write_text(json, "version", PACKAGE_VERSION);
+    tb_json_write_text(json, "version", report->version ? report->version : PACKAGE_VERSION);
     tb_json_write_text(json, "started", report->started);
     tb_json_write_flag(json, "complete", report->complete);
     tb_json_write_integer(json, "seed", report->seed);
-    write_machine(json, &report->machine);
-    write_device_list(json, report->devices, report->device_count);
+    write_machines(json, report);
+    write_device_list(json, report->devices, report->device_hosts, report->device_count);
     write_records(json, "results", report->records, report->record_count);
     if (report->set_aside_count)
         write_records(json, "set_aside", report->set_aside, report->set_aside_count);
@@ -224,7 +239,7 @@ static void write_devices(struct tb_text *out, const struct tb_inventory *invent
         tb_json_end_object(&json);
     }
     tb_json_end_list(&json);
-    write_device_list(&json, inventory->devices, inventory->device_count);
+    write_device_list(&json, inventory->devices, NULL, inventory->device_count);
     tb_json_end_object(&json);
 }
 

@@ -11,6 +11,11 @@ libapp_la_SOURCES += \
 	src/report/format.c src/report/format.h \
 	src/report/grid.c src/report/grid.h \
 	src/report/json.c \
+	src/report/merge.c src/report/merge.h \
+	src/report/order.c src/report/order.h \
+	src/report/read.c src/report/read.h \
+	src/report/read_member.c src/report/read_member.h \
+	src/report/read_record.c src/report/read_record.h \
 	src/report/report.c src/report/report.h \
 	src/report/status.h \
 	src/report/style.c src/report/style.h \
@@ -21,3 +26,4 @@ libapp_la_SOURCES += \
 	src/report/warning.c src/report/warning.h
 
 unit_tests += tests/unit/report_test
+unit_tests += tests/unit/report_read_test

@@ -9,6 +9,11 @@ void tb_report_release(struct tb_report *report)
     *report = (struct tb_report){0};
 }
 
+const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device)
+{
+    return report->device_hosts ? report->device_hosts[device - report->devices] : report->machine.host;
+}
+
 const struct tb_summary *tb_record_headline(const struct tb_record *record)
 {
     return record->metric == TB_METRIC_KERNEL ? record->kernel_ns : record->wall_ns;

@@ -93,10 +93,25 @@ struct tb_report {
     struct tb_record *set_aside;
     size_t set_aside_count;
     size_t outranked_count; /* How many other records it took out. */
+
+    /* The rest is only for reports that were read or merged, and is zero after a run. */
+    const char *path;
+    const char *version; /* Of the tbench that measured it. */
+    /* With several hosts: each of them, and the host of each of `devices`. */
+    const struct tb_machine *machines;
+    size_t machine_count;
+    const char *const *device_hosts;
+    const struct tb_report *sources; /* What was merged, oldest first. */
+    size_t source_count;
+    size_t replaced_count; /* Their records that gave way to newer ones. */
+
     struct tb_arena arena;
 };
 
 void tb_report_release(struct tb_report *report);
+
+/* `device` is one of the report's. */
+const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device);
 
 /* The times that the record's metric names, or NULL. */
 const struct tb_summary *tb_record_headline(const struct tb_record *record);

@@ -1,0 +1,193 @@
+#include "report/read.h"
+
+#include "base/device_fields.h"
+#include "base/folder.h"
+#include "report/order.h"
+#include "report/read_record.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LIMIT_MIB = 1024 };
+
+static int read_count(struct tb_saved *saved, const struct tb_json_value *object, const char *key)
+{
+    int64_t count = tb_saved_integer(saved, object, key, 0);
+    return count > 0 && count <= INT_MAX ? (int)count : 0;
+}
+
+static void read_machine(struct tb_saved *saved, const struct tb_json_value *object, struct tb_machine *machine)
+{
+    machine->host = tb_saved_text(saved, object, "host", "unknown");
+    machine->os = tb_saved_text(saved, object, "os", NULL);
+    machine->cpu = tb_saved_text(saved, object, "cpu", NULL);
+    machine->cores = read_count(saved, object, "cores");
+    machine->numa_nodes = read_count(saved, object, "numa_nodes");
+}
+
+static void read_machines(struct tb_saved *saved, const struct tb_json_value *root, struct tb_report *report)
+{
+    read_machine(saved, tb_saved_member(saved, root, "machine", TB_JSON_OBJECT), &report->machine);
+    const struct tb_json_value *list = tb_saved_list(saved, root, "machines", TB_JSON_OBJECT);
+    struct tb_machine *machines = list->count ? tb_saved_alloc(saved, list->count, sizeof *machines) : NULL;
+    for (size_t i = 0; machines && i < list->count; i++)
+        read_machine(saved, &list->items[i], &machines[report->machine_count++]);
+    report->machines = machines;
+}
+
+static void read_device(struct tb_saved *saved, const struct tb_json_value *object, struct tb_device_info *device)
+{
+    static const enum tb_json_kind kinds[] = {
+        [TB_FIELD_TEXT] = TB_JSON_STRING, [TB_FIELD_INTEGER] = TB_JSON_INTEGER, [TB_FIELD_FLAG] = TB_JSON_BOOLEAN};
+    tb_saved_has(saved, object, (const char *[]){"id", NULL});
+    for (const struct tb_device_field *field = tb_device_fields; field < tb_device_fields + tb_device_field_count;
+         field++) {
+        const struct tb_json_value *member = tb_saved_member(saved, object, field->name, kinds[field->kind]);
+        tb_device_field_set(field, device, member ? tb_saved_scalar(saved, member) : (struct tb_value){0});
+    }
+    const char **never_null[] = {&device->id,   &device->backend,  &device->name,   &device->vendor,
+                                 &device->type, &device->platform, &device->driver, &device->extensions};
+    for (size_t i = 0; i < TB_COUNT(never_null); i++) {
+        if (!*never_null[i])
+            *never_null[i] = "";
+    }
+}
+
+static void read_devices(struct tb_saved *saved, const struct tb_json_value *root, struct tb_report *report)
+{
+    const struct tb_json_value *list = tb_saved_list(saved, root, "devices", TB_JSON_OBJECT);
+    struct tb_device_info *devices = tb_saved_alloc(saved, list->count, sizeof *devices);
+    const char **hosts = report->machines ? tb_saved_alloc(saved, list->count, sizeof *hosts) : NULL;
+    for (size_t i = 0; devices && i < list->count; i++) {
+        read_device(saved, &list->items[i], &devices[report->device_count++]);
+        if (hosts)
+            hosts[i] = tb_saved_text(saved, &list->items[i], "host", report->machine.host);
+    }
+    report->devices = devices;
+    report->device_hosts = hosts;
+}
+
+static struct tb_record *read_records(struct tb_saved *saved, const struct tb_json_value *root, const char *key,
+                                      const struct tb_report *report, size_t *count)
+{
+    const struct tb_json_value *list = tb_saved_list(saved, root, key, TB_JSON_OBJECT);
+    struct tb_record *records = tb_saved_alloc(saved, list->count, sizeof *records);
+    for (size_t i = 0; records && saved->status == TB_OK && i < list->count; i++)
+        tb_saved_read_record(saved, &list->items[i], report, &records[(*count)++]);
+    return records;
+}
+
+static void read_run(struct tb_saved *saved, const struct tb_json_value *root, struct tb_report *report)
+{
+    tb_saved_has(saved, root, (const char *[]){"complete", "devices", "results", NULL});
+    report->path = tb_saved_copy(saved, saved->path);
+    report->version = tb_saved_text(saved, root, "version", "unknown");
+    snprintf(report->started, sizeof report->started, "%s", tb_saved_text(saved, root, "started", ""));
+    report->complete = tb_saved_flag(saved, root, "complete");
+    report->seed = tb_saved_integer(saved, root, "seed", 1);
+    read_machines(saved, root, report);
+    read_devices(saved, root, report);
+    report->records = read_records(saved, root, "results", report, &report->record_count);
+    report->set_aside = read_records(saved, root, "set_aside", report, &report->set_aside_count);
+}
+
+static enum tb_status check_format(const char *path, const struct tb_json_value *root, struct tb_error *error)
+{
+    const struct tb_json_value *format = tb_json_member(root, "tbench_report");
+    if (!format && tb_json_member(root, "cases"))
+        return tb_error_set(error, TB_INVALID, "%s is a suite, not a report; `tbench run` makes a report of it", path);
+    if (!format || format->kind != TB_JSON_INTEGER || format->integer < 1)
+        return tb_error_set(error, TB_INVALID, "%s is not a tbench report: it has no \"tbench_report\" version", path);
+    if (format->integer > TB_REPORT_VERSION)
+        return tb_error_set(error, TB_INVALID,
+                            "%s is from a newer version of tbench: its format is %" PRId64
+                            ", and tbench " PACKAGE_VERSION " reads up to %d",
+                            path, format->integer, TB_REPORT_VERSION);
+    return TB_OK;
+}
+
+static enum tb_status read_tree(const char *path, const struct tb_json_value *root, struct tb_report *report,
+                                struct tb_error *error)
+{
+    struct tb_saved saved = {path, &report->arena, check_format(path, root, error), error};
+    if (saved.status == TB_OK)
+        read_run(&saved, root, report);
+    if (saved.status != TB_OK)
+        return saved.status;
+    enum tb_status status = tb_report_order(report, error);
+    for (size_t i = 1; status == TB_OK && i < report->record_count; i++) {
+        const struct tb_record *record = &report->records[i];
+        if (record->device == record[-1].device && strcmp(record->id, record[-1].id) == 0)
+            status = tb_error_set(error, TB_INVALID, "damaged report: %s: it has %s on %s twice", path, record->id,
+                                  record->device->id);
+    }
+    return status;
+}
+
+enum tb_status tb_report_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_report *report,
+                               struct tb_error *error)
+{
+    /* The tree is several times the size of the report, so it is not kept. */
+    struct tb_arena tree = {0};
+    struct tb_json_value root;
+    enum tb_status status = tb_json_parse(path, bytes, size_bytes, LIMIT_MIB, &tree, &root, error);
+    if (status == TB_OK)
+        status = read_tree(path, &root, report, error);
+    else if (status == TB_INVALID)
+        tb_error_prefix(error, "the report is damaged, cut short or not JSON");
+    tb_arena_release(&tree);
+    return status;
+}
+
+enum tb_status tb_report_read(const char *path, struct tb_report *report, struct tb_error *error)
+{
+    struct tb_text bytes = {0};
+    enum tb_status status = tb_json_load(path, LIMIT_MIB, &bytes, error);
+    if (status == TB_OK)
+        status = tb_report_parse(path, bytes.data ? bytes.data : "", bytes.length, report, error);
+    tb_text_release(&bytes);
+    return status;
+}
+
+static enum tb_status add_file(struct tb_archive *archive, const char *path, struct tb_error *error)
+{
+    struct tb_report report = {0};
+    enum tb_status status = tb_report_read(path, &report, error);
+    struct tb_report *reports = status == TB_OK ? tb_list_grow(archive->reports, archive->count, sizeof report) : NULL;
+    if (!reports) {
+        tb_report_release(&report);
+        return status == TB_OK ? tb_error_no_memory(error) : status;
+    }
+    size_t place = archive->count++;
+    for (; place > 0 && strcmp(reports[place - 1].started, report.started) > 0; place--)
+        reports[place] = reports[place - 1];
+    reports[place] = report;
+    archive->reports = reports;
+    return TB_OK;
+}
+
+enum tb_status tb_archive_add(struct tb_archive *archive, const char *path, struct tb_error *error)
+{
+    if (!tb_is_folder(path))
+        return add_file(archive, path, error);
+    struct tb_arena arena = {0};
+    struct tb_folder_listing listing = {0};
+    enum tb_status status = tb_folder_list(path, ".json", &arena, &listing, error);
+    if (status == TB_OK && listing.count == 0)
+        status = tb_error_set(error, TB_INVALID, "the folder %s has no .json report", path);
+    for (size_t i = 0; status == TB_OK && i < listing.count; i++)
+        status = add_file(archive, listing.paths[i], error);
+    tb_arena_release(&arena);
+    return status;
+}
+
+void tb_archive_release(struct tb_archive *archive)
+{
+    for (size_t i = 0; i < archive->count; i++)
+        tb_report_release(&archive->reports[i]);
+    free(archive->reports);
+    *archive = (struct tb_archive){0};
+}
