@@ -1,7 +1,7 @@
 /* Usage: bare BACKEND DEVICE_NAME SIZE_BYTES...
  *
- * Times, on the bare API, what some shipped cases time through tbench: pinned copies of each size, and threads that
- * launch small kernels. Prints {"id", "median_ns"} for each, under the id of the case that does the same. */
+ * Times, on the bare API, what some cases time through tbench: small launches, threads that make them, and pinned
+ * copies of each size. Prints {"id", "median_ns"} for each, under the id of the case that does the same. */
 #include "bare.h"
 
 #include "base/clock.h"
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP_NS = 25000000, SAMPLING_NS = 110000000, MIN_SAMPLES = 5, LAUNCHES = 100, MAX_THREADS = 8 };
+enum { WARM_UP_NS = 25000000, SAMPLING_NS = 110000000, MIN_SAMPLES = 5, LAUNCHES = 100, THREADS = 8 };
 
 _Thread_local struct tb_error bare_error;
 
@@ -41,19 +41,26 @@ void *bare_alloc(size_t size_bytes)
     return memory;
 }
 
-/* `pass` returns its own time. */
-static void measure(const char *id_start, size_t id_end, int64_t (*pass)(void *), void *context)
+static double time_ns(void (*pass)(void *), void *context)
+{
+    const int64_t start_ns = tb_clock_ns();
+    pass(context);
+    return (double)(tb_clock_ns() - start_ns);
+}
+
+/* The id ends in `parameter`, unless that is 0. */
+static void measure(const char *id, size_t parameter, void (*pass)(void *), void *context)
 {
     for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < WARM_UP_NS;)
         pass(context);
     struct tb_samples samples = {0};
     for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < SAMPLING_NS || samples.count < MIN_SAMPLES;)
-        if (!tb_samples_add(&samples, (double)pass(context)))
+        if (!tb_samples_add(&samples, time_ns(pass, context)))
             bare_fail("out of memory");
     double median_ns = 0;
     if (!tb_samples_median(&samples, &median_ns))
         bare_fail("out of memory");
-    printf("{\"id\": \"%s%zu\", \"median_ns\": %.0f}\n", id_start, id_end, median_ns);
+    printf("{\"id\": \"%s%.0zu\", \"median_ns\": %.0f}\n", id, parameter, median_ns);
     tb_samples_release(&samples);
 }
 
@@ -63,34 +70,28 @@ struct copy {
     size_t size_bytes;
 };
 
-static int64_t pass_up(void *context)
+static void pass_up(void *context)
 {
     const struct copy *copy = context;
-    const int64_t start_ns = tb_clock_ns();
     api->upload(copy->lane, copy->host, copy->size_bytes);
     api->wait(copy->lane);
-    return tb_clock_ns() - start_ns;
 }
 
-static int64_t pass_down(void *context)
+static void pass_down(void *context)
 {
     const struct copy *copy = context;
-    const int64_t start_ns = tb_clock_ns();
     api->download(copy->lane, copy->host, copy->size_bytes);
     api->wait(copy->lane);
-    return tb_clock_ns() - start_ns;
 }
 
 /* The floor for a stream of batches, which must move all of its data both ways. */
-static int64_t pass_both_ways(void *context)
+static void pass_both_ways(void *context)
 {
     const struct copy *copies = context;
-    const int64_t start_ns = tb_clock_ns();
     api->upload(copies[0].lane, copies[0].host, copies[0].size_bytes);
     api->download(copies[1].lane, copies[1].host, copies[1].size_bytes);
     api->wait(copies[0].lane);
     api->wait(copies[1].lane);
-    return tb_clock_ns() - start_ns;
 }
 
 static void measure_copies(size_t size_bytes)
@@ -110,9 +111,41 @@ static void measure_copies(size_t size_bytes)
     measure("both ways/size=", size_bytes, pass_both_ways, both);
 }
 
+static void pass_empty_kernel(void *context)
+{
+    const struct copy *copy = context;
+    api->launch(copy->lane, BARE_NOTHING);
+    api->wait(copy->lane);
+}
+
+static void pass_round_trip(void *context)
+{
+    const struct copy *copy = context;
+    api->upload(copy->lane, copy->host, copy->size_bytes);
+    api->launch(copy->lane, BARE_INCREASE);
+    pass_down(context);
+}
+
+static void pass_20_kernels(void *context)
+{
+    const struct copy *copy = context;
+    for (int i = 0; i < 20; i++)
+        api->launch(copy->lane, BARE_INCREASE);
+    api->wait(copy->lane);
+}
+
+static void measure_overhead(void)
+{
+    const size_t size_bytes = 512 * sizeof(uint32_t);
+    struct copy copy = {api->lane_create(size_bytes), api->pin(size_bytes), size_bytes};
+    memset(copy.host, 0, size_bytes);
+    measure("overhead/empty kernel", 0, pass_empty_kernel, &copy);
+    measure("overhead/round trip", 0, pass_round_trip, &copy);
+    measure("overhead/20 kernels/launched", 0, pass_20_kernels, &copy);
+}
+
 /* Threads wait for the next pass by yielding, so that all are awake at its start. */
 struct crew {
-    size_t size;
     void *lane; /* The main thread's. */
     atomic_size_t passes;
     atomic_size_t finished;
@@ -122,7 +155,7 @@ struct crew {
 static void launch_many(void *lane)
 {
     for (int i = 0; i < LAUNCHES; i++) {
-        api->launch(lane);
+        api->launch(lane, BARE_INCREASE);
         api->wait(lane);
     }
 }
@@ -141,30 +174,28 @@ static void *serve(void *context)
     }
 }
 
-static int64_t pass_launches(void *context)
+static void pass_launches(void *context)
 {
     struct crew *crew = context;
     atomic_store(&crew->finished, 1);
-    const int64_t start_ns = tb_clock_ns();
     atomic_fetch_add(&crew->passes, 1);
     launch_many(crew->lane);
-    while (atomic_load(&crew->finished) < crew->size)
+    while (atomic_load(&crew->finished) < THREADS)
         sched_yield();
-    return tb_clock_ns() - start_ns;
 }
 
-static void measure_threads(size_t size)
+static void measure_threads(void)
 {
-    struct crew crew = {.size = size, .lane = api->lane_create(BARE_KERNEL_ITEMS * sizeof(int))};
-    pthread_t threads[MAX_THREADS];
-    for (size_t i = 1; i < size; i++)
+    struct crew crew = {.lane = api->lane_create(BARE_KERNEL_ITEMS * sizeof(int))};
+    pthread_t threads[THREADS];
+    for (size_t i = 1; i < THREADS; i++)
         if (pthread_create(&threads[i], NULL, serve, &crew) != 0)
             bare_fail("cannot start a thread");
     pass_launches(&crew);
-    measure("threads/small kernels/plans=", size, pass_launches, &crew);
+    measure("threads/small kernels/plans=", THREADS, pass_launches, &crew);
     atomic_store(&crew.dismissed, true);
     atomic_fetch_add(&crew.passes, 1);
-    for (size_t i = 1; i < size; i++)
+    for (size_t i = 1; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
 
@@ -185,8 +216,8 @@ int main(int argc, char **argv)
     if (!api)
         bare_fail("usage: bare opencl|cuda DEVICE_NAME SIZE_BYTES...");
     api->open(argv[2]);
-    measure_threads(1);
-    measure_threads(MAX_THREADS);
+    measure_overhead();
+    measure_threads();
     for (int i = 3; i < argc; i++)
         measure_copies(strtoull(argv[i], NULL, 10));
     return EXIT_SUCCESS;

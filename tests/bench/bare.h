@@ -7,8 +7,10 @@
 
 enum { BARE_KERNEL_ITEMS = 256 };
 
-/* A lane is a queue with a device buffer, and a kernel that adds 1 to the buffer's first ints. Its commands start
- * and return. */
+/* One does nothing; the other adds 1 to the first ints of the lane's buffer. */
+enum bare_kernel { BARE_NOTHING, BARE_INCREASE, BARE_KERNEL_COUNT };
+
+/* A lane is a queue with a device buffer. Its commands start and return. */
 struct bare_api {
     const char *name;
     void (*open)(const char *device_name);
@@ -16,7 +18,7 @@ struct bare_api {
     void *(*lane_create)(size_t size_bytes);
     void (*upload)(void *lane, const void *host, size_t size_bytes);
     void (*download)(void *lane, void *host, size_t size_bytes);
-    void (*launch)(void *lane);
+    void (*launch)(void *lane, enum bare_kernel kernel);
     void (*wait)(void *lane);
 };
 

@@ -6,22 +6,26 @@
 
 #define CALL(name, ...) bare_require(TB_CU_CALL(&bare_error, name, __VA_ARGS__))
 
-static const char increase_ptx[] = ".version 7.0\n"
-                                   ".target sm_52\n"
-                                   ".address_size 64\n"
-                                   ".visible .entry increase(.param .u64 a)\n"
-                                   "{\n"
-                                   "    .reg .u32 item, value;\n"
-                                   "    .reg .u64 address;\n"
-                                   "    ld.param.u64 address, [a];\n"
-                                   "    cvta.to.global.u64 address, address;\n"
-                                   "    mov.u32 item, %tid.x;\n"
-                                   "    mad.wide.u32 address, item, 4, address;\n"
-                                   "    ld.global.u32 value, [address];\n"
-                                   "    add.u32 value, value, 1;\n"
-                                   "    st.global.u32 [address], value;\n"
-                                   "    ret;\n"
-                                   "}\n";
+static const char ptx[] = ".version 7.0\n"
+                          ".target sm_52\n"
+                          ".address_size 64\n"
+                          ".visible .entry nothing()\n"
+                          "{\n"
+                          "    ret;\n"
+                          "}\n"
+                          ".visible .entry increase(.param .u64 a)\n"
+                          "{\n"
+                          "    .reg .u32 item, value;\n"
+                          "    .reg .u64 address;\n"
+                          "    ld.param.u64 address, [a];\n"
+                          "    cvta.to.global.u64 address, address;\n"
+                          "    mov.u32 item, %tid.x;\n"
+                          "    mad.wide.u32 address, item, 4, address;\n"
+                          "    ld.global.u32 value, [address];\n"
+                          "    add.u32 value, value, 1;\n"
+                          "    st.global.u32 [address], value;\n"
+                          "    ret;\n"
+                          "}\n";
 
 struct lane {
     CUstream stream;
@@ -29,7 +33,7 @@ struct lane {
 };
 
 static CUcontext context;
-static CUfunction increase;
+static CUfunction kernels[BARE_KERNEL_COUNT];
 
 static CUdevice find_device(const char *wanted)
 {
@@ -52,8 +56,9 @@ static void open_device(const char *name)
     bare_require(tb_cuda_load(&bare_error));
     CALL(DevicePrimaryCtxRetain, &context, find_device(name));
     CALL(CtxSetCurrent, context);
-    CALL(ModuleLoadDataEx, &module, increase_ptx, 0, NULL, NULL);
-    CALL(ModuleGetFunction, &increase, module, "increase");
+    CALL(ModuleLoadDataEx, &module, ptx, 0, NULL, NULL);
+    CALL(ModuleGetFunction, &kernels[BARE_NOTHING], module, "nothing");
+    CALL(ModuleGetFunction, &kernels[BARE_INCREASE], module, "increase");
 }
 
 static void *pin(size_t size_bytes)
@@ -84,11 +89,11 @@ static void download(void *handle, void *host, size_t size_bytes)
     CALL(MemcpyDtoHAsync, host, lane->buffer, size_bytes, lane->stream);
 }
 
-static void launch(void *handle)
+static void launch(void *handle, enum bare_kernel kernel)
 {
     struct lane *lane = handle;
     void *args[] = {&lane->buffer};
-    CALL(LaunchKernel, increase, 1, 1, 1, BARE_KERNEL_ITEMS, 1, 1, 0, lane->stream, args, NULL);
+    CALL(LaunchKernel, kernels[kernel], 1, 1, 1, BARE_KERNEL_ITEMS, 1, 1, 0, lane->stream, args, NULL);
 }
 
 static void wait_for(void *handle)

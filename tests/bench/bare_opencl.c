@@ -9,7 +9,7 @@
 struct lane {
     cl_command_queue queue;
     cl_mem buffer;
-    cl_kernel kernel;
+    cl_kernel kernels[BARE_KERNEL_COUNT];
 };
 
 static cl_device_id device;
@@ -43,7 +43,8 @@ static cl_device_id find_device(const char *wanted)
 
 static void open_device(const char *name)
 {
-    const char *source = "kernel void increase(global int *a) { a[get_global_id(0)] += 1; }";
+    const char *source = "kernel void nothing(void) {}\n"
+                         "kernel void increase(global int *a) { a[get_global_id(0)] += 1; }";
     cl_int code = CL_SUCCESS;
     bare_require(tb_opencl_load(&bare_error));
     device = find_device(name);
@@ -62,9 +63,11 @@ static struct lane *make_lane(size_t size_bytes, cl_mem_flags flags)
     require_created(lane->queue, code);
     lane->buffer = tb_cl.CreateBuffer(context, flags, size_bytes, NULL, &code);
     require_created(lane->buffer, code);
-    lane->kernel = tb_cl.CreateKernel(program, "increase", &code);
-    require_created(lane->kernel, code);
-    CALL(SetKernelArg, lane->kernel, 0, sizeof(cl_mem), &lane->buffer);
+    for (int i = 0; i < BARE_KERNEL_COUNT; i++) {
+        lane->kernels[i] = tb_cl.CreateKernel(program, i == BARE_NOTHING ? "nothing" : "increase", &code);
+        require_created(lane->kernels[i], code);
+    }
+    CALL(SetKernelArg, lane->kernels[BARE_INCREASE], 0, sizeof(cl_mem), &lane->buffer);
     return lane;
 }
 
@@ -96,11 +99,11 @@ static void download(void *handle, void *host, size_t size_bytes)
     CALL(EnqueueReadBuffer, lane->queue, lane->buffer, CL_FALSE, 0, size_bytes, host, 0, NULL, NULL);
 }
 
-static void launch(void *handle)
+static void launch(void *handle, enum bare_kernel kernel)
 {
     const struct lane *lane = handle;
     const size_t items = BARE_KERNEL_ITEMS;
-    CALL(EnqueueNDRangeKernel, lane->queue, lane->kernel, 1, NULL, &items, &items, 0, NULL, NULL);
+    CALL(EnqueueNDRangeKernel, lane->queue, lane->kernels[kernel], 1, NULL, &items, &items, 0, NULL, NULL);
 }
 
 static void wait_for(void *handle)
