@@ -1,5 +1,12 @@
-/* Replay through CUDA graphs. A struct tb_recording is a CUgraphExec. */
+/* Replay through CUDA graphs. */
 #include "backends/cuda/cuda.h"
+
+#include <stdlib.h>
+
+struct recording {
+    const struct tb_cuda_context *context;
+    CUgraphExec executable;
+};
 
 enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *error)
 {
@@ -13,26 +20,36 @@ enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *err
 
 enum tb_status tb_cuda_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error)
 {
+    const struct tb_cuda_queue *owner = (struct tb_cuda_queue *)queue;
     CUgraph graph = NULL;
-    CUgraphExec executable = NULL;
-    enum tb_status status = TB_CU_CALL(error, StreamEndCapture, ((struct tb_cuda_queue *)queue)->stream, &graph);
+    enum tb_status status = TB_CU_CALL(error, StreamEndCapture, owner->stream, &graph);
     if (status != TB_OK)
         return status;
-    status = TB_CU_CALL(error, GraphInstantiateWithFlags, &executable, graph, 0);
+    struct recording *self = malloc(sizeof *self);
+    status =
+        self ? TB_CU_CALL(error, GraphInstantiateWithFlags, &self->executable, graph, 0) : tb_error_no_memory(error);
     tb_cu.GraphDestroy(graph);
-    if (status == TB_OK)
-        *recording = (struct tb_recording *)executable;
-    return status;
+    if (status != TB_OK) {
+        free(self);
+        return status;
+    }
+    self->context = owner->context;
+    *recording = (struct tb_recording *)self;
+    return TB_OK;
 }
 
 enum tb_status tb_cuda_replay(struct tb_queue *queue, struct tb_recording *recording, struct tb_error *error)
 {
     const struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = tb_cuda_enter(self->context, error);
-    return status == TB_OK ? TB_CU_CALL(error, GraphLaunch, (CUgraphExec)recording, self->stream) : status;
+    return status == TB_OK ? TB_CU_CALL(error, GraphLaunch, ((struct recording *)recording)->executable, self->stream)
+                           : status;
 }
 
 void tb_cuda_recording_destroy(struct tb_recording *recording)
 {
-    tb_cu.GraphExecDestroy((CUgraphExec)recording);
+    struct recording *self = (struct recording *)recording;
+    tb_cuda_enter(self->context, NULL);
+    tb_cu.GraphExecDestroy(self->executable);
+    free(self);
 }
