@@ -95,17 +95,20 @@ void tb_cuda_program_destroy(struct tb_program *program)
     free(self);
 }
 
-static void read_params(CUfunction function, struct tb_kernel_facts *facts)
+static enum tb_status read_params(CUfunction function, struct tb_kernel_facts *facts, struct tb_error *error)
 {
     facts->arg_count = -1;
     if (!tb_cu.FuncGetParamInfo)
-        return;
-    size_t offset_bytes;
-    size_t count = 0;
-    while (count < TB_MAX_KERNEL_ARGS &&
-           tb_cu.FuncGetParamInfo(function, count, &offset_bytes, &facts->arg_bytes[count]) == CUDA_SUCCESS)
-        count++;
-    facts->arg_count = (int)count;
+        return TB_OK;
+    for (facts->arg_count = 0; facts->arg_count < TB_MAX_KERNEL_ARGS; facts->arg_count++) {
+        const size_t index = (size_t)facts->arg_count;
+        size_t offset_bytes;
+        const CUresult code = tb_cu.FuncGetParamInfo(function, index, &offset_bytes, &facts->arg_bytes[index]);
+        /* There is no call for the count: an index past the last is an invalid value. */
+        if (code != CUDA_SUCCESS)
+            return code == CUDA_ERROR_INVALID_VALUE ? TB_OK : tb_cuda_check(code, "cuFuncGetParamInfo", error);
+    }
+    return TB_OK;
 }
 
 static enum tb_status read_facts(const struct tb_cuda_context *context, CUfunction function,
@@ -126,8 +129,7 @@ static enum tb_status read_facts(const struct tb_cuda_context *context, CUfuncti
     facts->group_multiple = (size_t)context->warp_size;
     for (int d = 0; d < 3; d++)
         facts->max_group_along[d] = (size_t)context->max_group_along[d];
-    read_params(function, facts);
-    return status;
+    return status == TB_OK ? read_params(function, facts, error) : status;
 }
 
 enum tb_status tb_cuda_kernel_create(struct tb_program *program, const char *entry, struct tb_kernel **kernel,
