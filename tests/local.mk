@@ -18,3 +18,4 @@ include tests/bench/local.mk
 include tests/tutorial/local.mk
 include tests/engine/local.mk
 include tests/library/local.mk
+include tests/cuda/local.mk

@@ -1,0 +1,269 @@
+/* Streams, events and graphs. A command runs only when its stream is waited for, so a missing wait shows. */
+#include "mock.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define COMMAND_MS 0.001f
+
+struct command {
+    enum { UPLOAD, DOWNLOAD, COPY, FILL, KERNEL, FAULT, RECORD } kind;
+    uintptr_t to;   /* An address on the device or the host, or an event. */
+    uintptr_t from; /* Likewise, or a pattern. */
+    size_t size_bytes;
+    bool pinned;
+};
+
+/* A stream's commands, or a graph's. */
+struct sequence {
+    struct mock_object object;
+    struct command *commands;
+    size_t count;
+    bool capturing;
+    long clock; /* In commands run. */
+};
+
+struct event {
+    struct mock_object object;
+    long clock; /* 0 until it is reached. */
+};
+
+static void *create_sequence(enum mock_kind kind)
+{
+    return (void *)((struct mock_object *)mock_create(kind, sizeof(struct sequence), 0, 1))->handle;
+}
+
+static void destroy_sequence(struct sequence *sequence)
+{
+    free(sequence->commands);
+    mock_destroy(&sequence->object);
+}
+
+static void append(struct sequence *sequence, struct command command)
+{
+    sequence->commands = mock_allocated(tb_list_grow(sequence->commands, sequence->count, sizeof command));
+    sequence->commands[sequence->count++] = command;
+}
+
+static void append_all(struct sequence *sequence, const struct sequence *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        append(sequence, more->commands[i]);
+}
+
+static void clear(struct sequence *sequence)
+{
+    free(sequence->commands);
+    sequence->commands = NULL;
+    sequence->count = 0;
+}
+
+static void *reach_host(const struct command *command, uintptr_t address)
+{
+    mock_require(!command->pinned || mock_search(MOCK_PINNED, address + command->size_bytes - 1),
+                 "a copy runs past the end of pinned memory, or after it was freed");
+    return (void *)address;
+}
+
+static void run(const struct command *command, long clock)
+{
+    const size_t size_bytes = command->size_bytes;
+    if (command->kind == UPLOAD) {
+        memcpy(mock_reach(command->to, size_bytes), reach_host(command, command->from), size_bytes);
+    } else if (command->kind == DOWNLOAD) {
+        memcpy(reach_host(command, command->to), mock_reach(command->from, size_bytes), size_bytes);
+    } else if (command->kind == COPY) {
+        memcpy(mock_reach(command->to, size_bytes), mock_reach(command->from, size_bytes), size_bytes);
+    } else if (command->kind == FILL) {
+        uint32_t *words = (uint32_t *)(void *)mock_reach(command->to, size_bytes);
+        for (size_t i = 0; i < size_bytes / sizeof *words; i++)
+            words[i] = (uint32_t)command->from;
+    } else if (command->kind == RECORD) {
+        ((struct event *)mock_find(MOCK_EVENT, command->to))->clock = clock;
+    } else if (command->kind == FAULT) {
+        mock_current->loss = CUDA_ERROR_ILLEGAL_ADDRESS;
+    }
+}
+
+static CUresult enqueue(CUresult code, CUstream stream, struct command command)
+{
+    if (code == CUDA_SUCCESS)
+        append(mock_find(MOCK_STREAM, (uintptr_t)stream), command);
+    return code;
+}
+
+static CUresult StreamCreate(CUstream *stream, unsigned flags)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    mock_require(flags == CU_STREAM_NON_BLOCKING, "a stream that waits for the default one");
+    if (code == CUDA_SUCCESS)
+        *stream = create_sequence(MOCK_STREAM);
+    return code;
+}
+
+static CUresult StreamDestroy(CUstream stream)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    struct sequence *self = mock_find(MOCK_STREAM, (uintptr_t)stream);
+    mock_require(self->count == 0 && !self->capturing, "a stream is destroyed without a wait, or while it captures");
+    destroy_sequence(self);
+    return code;
+}
+
+static CUresult StreamSynchronize(CUstream stream)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    struct sequence *self = mock_find(MOCK_STREAM, (uintptr_t)stream);
+    for (size_t i = 0; code == CUDA_SUCCESS && !mock_current->loss && i < self->count; i++)
+        run(&self->commands[i], ++self->clock);
+    clear(self);
+    return code == CUDA_SUCCESS ? mock_current->loss : code;
+}
+
+static struct command transfer(int kind, uintptr_t to, uintptr_t from, size_t size_bytes)
+{
+    return (struct command){kind, to, from, size_bytes, mock_search(MOCK_PINNED, kind == UPLOAD ? from : to) != NULL};
+}
+
+static CUresult MemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size_bytes, CUstream stream)
+{
+    return enqueue(MOCK_CALL(CONTEXT), stream, transfer(UPLOAD, to, (uintptr_t)from, size_bytes));
+}
+
+static CUresult MemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size_bytes, CUstream stream)
+{
+    return enqueue(MOCK_CALL(CONTEXT), stream, transfer(DOWNLOAD, (uintptr_t)to, from, size_bytes));
+}
+
+static CUresult MemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size_bytes, CUstream stream)
+{
+    return enqueue(MOCK_CALL(CONTEXT), stream, transfer(COPY, to, from, size_bytes));
+}
+
+static CUresult MemsetD32Async(CUdeviceptr to, unsigned pattern, size_t count, CUstream stream)
+{
+    mock_require(to % sizeof pattern == 0, "a fill of words is not aligned");
+    return enqueue(MOCK_CALL(CONTEXT), stream, transfer(FILL, to, pattern, count * sizeof pattern));
+}
+
+static CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                             unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void **params,
+                             void **extra UNUSED)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    mock_require(grid_x && grid_y && grid_z && grid_x <= INT32_MAX && grid_y <= UINT16_MAX && grid_z <= UINT16_MAX,
+                 "a grid of %u, %u and %u groups", grid_x, grid_y, grid_z);
+    const bool faults = mock_check_launch(function, (size_t)x * y * z, shared_bytes, params);
+    return enqueue(code, stream, (struct command){.kind = faults ? FAULT : KERNEL});
+}
+
+static CUresult EventCreate(CUevent *event, unsigned flags UNUSED)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    if (code == CUDA_SUCCESS)
+        *event = (CUevent)((struct mock_object *)mock_create(MOCK_EVENT, sizeof(struct event), 0, 1))->handle;
+    return code;
+}
+
+static CUresult EventDestroy(CUevent event)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    mock_destroy(mock_find(MOCK_EVENT, (uintptr_t)event));
+    return code;
+}
+
+static CUresult EventRecord(CUevent event, CUstream stream)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    ((struct event *)mock_find(MOCK_EVENT, (uintptr_t)event))->clock = 0;
+    return enqueue(code, stream, (struct command){.kind = RECORD, .to = (uintptr_t)event});
+}
+
+/* Each command between the events takes COMMAND_MS. */
+static CUresult EventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    const struct event *first = mock_find(MOCK_EVENT, (uintptr_t)start);
+    const struct event *last = mock_find(MOCK_EVENT, (uintptr_t)end);
+    mock_require(first->clock && last->clock, "an event is read before it is reached");
+    *elapsed_ms = (float)(last->clock - first->clock - 1) * COMMAND_MS;
+    return code;
+}
+
+static CUresult StreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    struct sequence *self = mock_find(MOCK_STREAM, (uintptr_t)stream);
+    mock_require(mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, "a capture that would disturb other threads");
+    mock_require(self->count == 0, "a capture behind commands is not mocked");
+    mock_capturing = self->capturing = code == CUDA_SUCCESS;
+    return code;
+}
+
+static CUresult StreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    struct sequence *self = mock_find(MOCK_STREAM, (uintptr_t)stream);
+    mock_require(self->capturing && mock_capturing, "this thread is not capturing that stream");
+    if (code == CUDA_SUCCESS) {
+        *graph = create_sequence(MOCK_GRAPH);
+        append_all(mock_find(MOCK_GRAPH, (uintptr_t)*graph), self);
+    }
+    clear(self);
+    mock_capturing = self->capturing = false;
+    return code;
+}
+
+static CUresult GraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags UNUSED)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    if (code == CUDA_SUCCESS) {
+        *executable = create_sequence(MOCK_EXECUTABLE);
+        append_all(mock_find(MOCK_EXECUTABLE, (uintptr_t)*executable), mock_find(MOCK_GRAPH, (uintptr_t)graph));
+    }
+    return code;
+}
+
+static CUresult GraphLaunch(CUgraphExec executable, CUstream stream)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    if (code == CUDA_SUCCESS)
+        append_all(mock_find(MOCK_STREAM, (uintptr_t)stream), mock_find(MOCK_EXECUTABLE, (uintptr_t)executable));
+    return code;
+}
+
+static CUresult GraphDestroy(CUgraph graph)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    destroy_sequence(mock_find(MOCK_GRAPH, (uintptr_t)graph));
+    return code;
+}
+
+static CUresult GraphExecDestroy(CUgraphExec executable)
+{
+    const CUresult code = MOCK_CALL(CONTEXT);
+    destroy_sequence(mock_find(MOCK_EXECUTABLE, (uintptr_t)executable));
+    return code;
+}
+
+const struct mock_symbol mock_stream_symbols[] = {
+    MOCK_SYMBOL(StreamCreate, 2000),
+    MOCK_SYMBOL(StreamDestroy, 4000),
+    MOCK_SYMBOL(StreamSynchronize, 2000),
+    MOCK_SYMBOL(MemcpyHtoDAsync, 3020),
+    MOCK_SYMBOL(MemcpyDtoHAsync, 3020),
+    MOCK_SYMBOL(MemcpyDtoDAsync, 3020),
+    MOCK_SYMBOL(MemsetD32Async, 3020),
+    MOCK_SYMBOL(LaunchKernel, 4000),
+    MOCK_SYMBOL(EventCreate, 2000),
+    MOCK_SYMBOL(EventDestroy, 4000),
+    MOCK_SYMBOL(EventRecord, 2000),
+    MOCK_SYMBOL(EventElapsedTime, 2000),
+    MOCK_SYMBOL(StreamBeginCapture, 10010),
+    MOCK_SYMBOL(StreamEndCapture, 10000),
+    MOCK_SYMBOL(GraphInstantiateWithFlags, 11040),
+    MOCK_SYMBOL(GraphLaunch, 10000),
+    MOCK_SYMBOL(GraphDestroy, 10000),
+    MOCK_SYMBOL(GraphExecDestroy, 10000),
+    {0},
+};
