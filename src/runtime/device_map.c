@@ -38,7 +38,7 @@ static enum tb_status no_backend(const char *text, struct tb_error *error)
     return tb_error_set(error, TB_NO_BACKEND, "there is no backend \"%s\"; did you mean \"%s\"?", text, nearest.best);
 }
 
-/* Adds the backend's devices to the list. Only running out of memory is a failure: any other is its reason. */
+/* Adds the backend's devices to the list. Its failure is only its reason, so that the other backends go on. */
 static enum tb_status discover(const struct tb_backend *backend, struct tb_device_list *list,
                                struct tb_backend_info *info, struct tb_error *error)
 {

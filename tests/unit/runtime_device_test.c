@@ -271,6 +271,26 @@ static void a_failed_growth_leaves_the_array_as_it_was(void **state UNUSED)
     assert_null(array);
 }
 
+/* Few pages are touched, so this is cheap even on a CPU. */
+static void growth_is_exact_where_the_device_refuses_to_double(void **state UNUSED)
+{
+    const struct tb_device_info *info = tb_device_describe(device);
+    const int64_t over_half = info->max_alloc_bytes / 8 + 1;
+    struct tb_device_array *array = new_device_line(100, NULL);
+    enum tb_status status = tb_device_array_reserve(array, over_half, &error);
+    if (status == TB_OK)
+        status = tb_device_array_resize(array, over_half + 1, &error);
+    /* Where one allocation can take most of the memory, two such halves do not fit, and it is the driver that says so.
+     */
+    if (status == TB_NO_MEMORY && info->max_alloc_bytes > info->memory_bytes / 2) {
+        assert_int_equal(tb_device_array_length(array), 100);
+    } else {
+        assert_ok(status);
+        expect_sizes(array, over_half + 1, over_half + 1);
+    }
+    expect_device_line(array, 0, 100, 7, 3);
+}
+
 static void growth_in_place_keeps_the_contents_or_is_refused(void **state UNUSED)
 {
     const struct tb_device_array_options *in_place = OPTIONS(tb_device_array_options, .grow_in_place = true);
@@ -322,6 +342,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_copy_goes_as_far_as_both),
         cmocka_unit_test(sizing_keeps_what_fits),
         cmocka_unit_test(a_failed_growth_leaves_the_array_as_it_was),
+        cmocka_unit_test(growth_is_exact_where_the_device_refuses_to_double),
         cmocka_unit_test(growth_in_place_keeps_the_contents_or_is_refused),
         cmocka_unit_test(destroy_leaves_null_and_a_plans_array_alone),
     };

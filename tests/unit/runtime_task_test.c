@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const char code[] = "kernel void poke(global int *x, long at, int value) { x[at] = value; }\n"
                            "kernel void carry(global int *to, global const int *from, long at) { to[at] = from[at]; }\n"
@@ -117,6 +118,46 @@ static void a_build_follows_defines_and_flags(void **state UNUSED)
         assert_executes(new_plan_with(graph, NULL));
     }
     expect_line(x, 0, 2, 3, 4);
+}
+
+static void a_built_in_kernel_needs_no_source(void **state UNUSED)
+{
+    struct tb_array *x = new_line(TB_I32, 64, 3, 0);
+    struct tb_graph *graph = graph_of(x);
+    add_task(graph, .kernel = "vector_increase", .shape.global = {64}, ARGS(ARRAY(0), I32(9)));
+    assert_executes(new_plan_with(graph, NULL));
+    expect_line(x, 0, 64, 3, 9);
+}
+
+/* The file is gone when this returns. */
+static struct tb_graph *with_file(struct tb_array *x, const char *extension, const char *text)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/tbench-XXXXXX%s", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", extension);
+    const int file = mkstemps(path, (int)strlen(extension));
+    assert_true(file >= 0);
+    assert_int_equal(write(file, text, strlen(text)), strlen(text));
+    close(file);
+    struct tb_graph *graph = graph_of(x);
+    add_task(graph, .kernel = "k", .files = (const char *[]){path}, .file_count = 1, .shape.global = {1},
+             ARGS(ARRAY(0)));
+    unlink(path);
+    return graph;
+}
+
+static void a_backend_takes_only_its_own_kinds_of_file(void **state UNUSED)
+{
+    struct tb_array *x = new_line(TB_I32, 1, 0, 1);
+    assert_executes(new_plan_with(with_file(x, ".cl", "kernel void k(global int *x) { *x += 20; }"), NULL));
+    expect_line(x, 0, 1, 0, 21);
+    struct tb_graph *native = with_file(x, ".cu", "__global__ void k(int *x) { *x += 300; }");
+    if (strcmp(tb_device_describe(device)->backend, "cuda") != 0) {
+        assert_refused(try_plan(native, .checking = false), TB_UNSUPPORTED, "can use none of its sources");
+        return;
+    }
+    assert_refused(try_plan(native, .batch_bytes = 4), TB_UNSUPPORTED, "batches need an OpenCL C source");
+    assert_executes(new_plan_with(native, NULL));
+    expect_line(x, 0, 1, 0, 321);
 }
 
 static void a_failed_build_says_where(void **state UNUSED)
@@ -282,6 +323,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(arguments_are_checked_against_the_signature),
         cmocka_unit_test(arguments_and_shapes_change_between_executions),
         cmocka_unit_test(a_build_follows_defines_and_flags),
+        cmocka_unit_test(a_built_in_kernel_needs_no_source),
+        cmocka_unit_test(a_backend_takes_only_its_own_kinds_of_file),
         cmocka_unit_test(a_failed_build_says_where),
         cmocka_unit_test(exactly_the_range_runs_in_groups_of_many),
         cmocka_unit_test(a_local_size_rounds_the_range_up),
