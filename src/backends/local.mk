@@ -1,6 +1,5 @@
 libcore_la_SOURCES += \
-	src/backends/backend.c src/backends/backend.h \
-	src/backends/library.c src/backends/library.h
+	src/backends/backend.c src/backends/backend.h
 
 include src/backends/opencl/local.mk
 include src/backends/cuda/local.mk

@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	src/base/device_fields.c src/base/device_fields.h \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
+	src/base/library.c src/base/library.h \
 	src/base/memory.c src/base/memory.h \
 	src/base/text.c src/base/text.h \
 	src/base/type.c src/base/type.h \

@@ -1,6 +1,6 @@
 #include "backends/cuda/nvrtc_api.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/text.h"
 

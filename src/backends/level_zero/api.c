@@ -1,6 +1,6 @@
 #include "backends/level_zero/api.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 #include "base/memory.h"
 
 struct tb_ze_api tb_ze;

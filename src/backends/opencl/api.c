@@ -1,6 +1,6 @@
 #include "backends/opencl/api.h"
 
-#include "backends/library.h"
+#include "base/library.h"
 #include "base/memory.h"
 
 #include <pthread.h>

@@ -1,10 +1,10 @@
 /* Vendor libraries, opened at run time. They are never closed: drivers keep threads and exit handlers. */
-#ifndef TB_BACKENDS_LIBRARY_H
-#define TB_BACKENDS_LIBRARY_H
+#ifndef TB_BASE_LIBRARY_H
+#define TB_BASE_LIBRARY_H
 
 #include "base/error.h"
 
-/* One function pointer in a backend's table of entry points. */
+/* One function pointer in a table of entry points. */
 struct tb_symbol {
     const char *name;
     size_t offset;
