@@ -1,5 +1,7 @@
 #include "base/json_read_scan.h"
 
+#include "base/unicode.h"
+
 #include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
@@ -88,20 +90,11 @@ static bool convert(const char *encoding, const char *bytes, size_t size_bytes, 
 /* The bytes in the character at `text`; 0 for a NUL, or for what is overlong, a surrogate or otherwise not UTF-8. */
 static size_t character_length(const char *text)
 {
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    unsigned char first = (unsigned char)*text;
-    if (first < 0x80)
-        return first != 0;
-    if (first < 0xC0 || first >= 0xF8)
+    if (!*text)
         return 0;
-    size_t length = 2U + (first >= 0xE0) + (first >= 0xF0);
-    uint32_t code = first & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (!continues_character(text[i]))
-            return 0;
-        code = code << 6 | ((unsigned char)text[i] & 0x3FU);
-    }
-    return code < smallest[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
+    const char *next = text;
+    bool replaced = tb_unicode_next(&next) == TB_UNICODE_REPLACEMENT;
+    return replaced && next == text + 1 ? 0 : (size_t)(next - text);
 }
 
 static enum tb_status decode(struct scanner *scanner, const char *bytes, size_t size_bytes)
