@@ -57,17 +57,27 @@ void tb_device_field_set(const struct tb_device_field *field, struct tb_device_i
 
 bool tb_device_lookup(const struct tb_device_info *device, const char *name, struct tb_value *value)
 {
-    if (tb_equal_ignoring_case(name, "gpu")) {
+    const char *field = tb_after_prefix(name, TB_DEVICE_PREFIX);
+    if (!field)
+        return false;
+    if (tb_equal_ignoring_case(field, "gpu")) {
         *value = tb_value_integer(device->type && strcmp(device->type, "gpu") == 0);
         return true;
     }
     for (size_t i = 0; i < tb_device_field_count; i++) {
-        if (tb_equal_ignoring_case(name, tb_device_fields[i].name)) {
+        if (tb_equal_ignoring_case(field, tb_device_fields[i].name)) {
             *value = tb_device_field_get(&tb_device_fields[i], device);
             return true;
         }
     }
     return false;
+}
+
+void tb_device_offer_fields(struct tb_nearest *nearest)
+{
+    tb_nearest_offer(nearest, "gpu");
+    for (size_t i = 0; i < tb_device_field_count; i++)
+        tb_nearest_offer(nearest, tb_device_fields[i].name);
 }
 
 bool tb_device_is_named(const struct tb_device_info *device, const char *text)

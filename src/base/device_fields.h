@@ -22,8 +22,13 @@ struct tb_value tb_device_field_get(const struct tb_device_field *field, const s
 /* The inverse. Text is borrowed. */
 void tb_device_field_set(const struct tb_device_field *field, struct tb_device_info *device, struct tb_value value);
 
-/* The value of `device.NAME`: a field or `gpu`, in any letter case. False if there is no such name. */
+/* How expressions name a field. */
+#define TB_DEVICE_PREFIX "device."
+
+/* The value of the name "device.FIELD" or "device.gpu", in any letter case. False for any other name. */
 bool tb_device_lookup(const struct tb_device_info *device, const char *name, struct tb_value *value);
+/* Offers every word that may follow the prefix. */
+void tb_device_offer_fields(struct tb_nearest *nearest);
 
 /* Whether `text` is the device's id or part of its name, in any letter case. */
 bool tb_device_is_named(const struct tb_device_info *device, const char *text);

@@ -115,6 +115,12 @@ bool tb_contains_ignoring_case(const char *text, const char *part)
     return false;
 }
 
+const char *tb_after_prefix(const char *text, const char *prefix)
+{
+    size_t length = common_start(prefix, text);
+    return prefix[length] ? NULL : text + length;
+}
+
 bool tb_has_word(const char *list, const char *word)
 {
     size_t length = strlen(word);

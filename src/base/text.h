@@ -24,6 +24,8 @@ char *tb_format(const char *format, ...) TB_PRINTF(1, 2);
 
 bool tb_equal_ignoring_case(const char *a, const char *b);
 bool tb_contains_ignoring_case(const char *text, const char *part);
+/* What follows `prefix`, in any letter case, at the start of `text`; or NULL. */
+const char *tb_after_prefix(const char *text, const char *prefix);
 /* Whether `word` is one of the space-separated words in `list`. */
 bool tb_has_word(const char *list, const char *word);
 

@@ -40,13 +40,11 @@ static enum tb_status refuse_backend(const char *name, size_t length, struct tb_
 static enum tb_status check_name(const char *name, struct tb_error *error)
 {
     struct tb_value value;
-    if (tb_device_scope_lookup(&(struct tb_device_info){0}, name, &value))
+    if (tb_device_lookup(&(struct tb_device_info){0}, name, &value))
         return TB_OK;
     const char *dot = strchr(name, '.');
     struct tb_nearest nearest = {.word = dot ? dot + 1 : name};
-    tb_nearest_offer(&nearest, "gpu");
-    for (size_t i = 0; i < tb_device_field_count; i++)
-        tb_nearest_offer(&nearest, tb_device_fields[i].name);
+    tb_device_offer_fields(&nearest);
     return tb_error_set(error, TB_INVALID, "unknown name \"%s\"; did you mean device.%s?", name, nearest.best);
 }
 

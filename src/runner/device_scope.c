@@ -2,20 +2,11 @@
 
 #include "base/device_fields.h"
 
-#include <string.h>
-#include <strings.h>
-
-bool tb_device_scope_lookup(const struct tb_device_info *device, const char *name, struct tb_value *value)
-{
-    static const char prefix[] = "device.";
-    return strncasecmp(name, prefix, strlen(prefix)) == 0 && tb_device_lookup(device, name + strlen(prefix), value);
-}
-
 static enum tb_status look_up(void *context, const char *name, bool *found, struct tb_value *value,
                               struct tb_error *error)
 {
     (void)error;
-    *found = tb_device_scope_lookup(context, name, value);
+    *found = tb_device_lookup(context, name, value);
     return TB_OK;
 }
 

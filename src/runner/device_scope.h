@@ -4,8 +4,6 @@
 
 #include "suite/selection.h"
 
-/* False if `name` is no field of a device. */
-bool tb_device_scope_lookup(const struct tb_device_info *device, const char *name, struct tb_value *value);
 /* Borrows the device. */
 struct tb_scope tb_device_scope(const struct tb_device_info *device);
 

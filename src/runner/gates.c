@@ -1,5 +1,6 @@
 #include "runner/gates.h"
 
+#include "base/device_fields.h"
 #include "report/units.h"
 #include "runner/device_scope.h"
 
@@ -51,7 +52,7 @@ static enum tb_status look_up(void *context, const char *name, bool *found, stru
     struct hearing *hearing = context;
     struct time_name time;
     if (!read_time_name(hearing->holder->item, name, &time)) {
-        *found = tb_device_scope_lookup(hearing->holder->record.device, name, value);
+        *found = tb_device_lookup(hearing->holder->record.device, name, value);
         return TB_OK;
     }
     const struct tb_job *job = job_of(hearing, time.variant);

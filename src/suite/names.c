@@ -45,21 +45,15 @@ bool tb_plan_counter_lookup(const struct tb_counters *values, const char *name, 
     return false;
 }
 
-/* What follows `prefix` in the name, or NULL. */
-static const char *after(const char *name, const char *prefix)
-{
-    return strncasecmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
 static unsigned name_need(const char *name)
 {
     const char *dot = strrchr(name, '.');
     const char *last = dot ? dot + 1 : name;
     if (tb_equal_ignoring_case(last, "wall") || tb_equal_ignoring_case(last, "kernel"))
         return TB_NEED_TIMES;
-    if (after(name, "device."))
+    if (tb_after_prefix(name, TB_DEVICE_PREFIX))
         return TB_NEED_DEVICE;
-    if (after(name, "plan."))
+    if (tb_after_prefix(name, "plan."))
         return TB_NEED_PLAN;
     if (tb_equal_ignoring_case(name, "thread"))
         return TB_NEED_THREAD;
@@ -133,15 +127,13 @@ static enum tb_status unknown_name(struct tb_reader *reader, const struct tb_use
     return tb_reader_unknown(reader, reader->fault, use->kind == TB_USE_CAST ? "function" : what, &nearest);
 }
 
-static enum tb_status check_device_field(struct tb_reader *reader, const char *field)
+static enum tb_status check_device_field(struct tb_reader *reader, const char *name)
 {
     struct tb_value value;
-    if (tb_device_lookup(&(struct tb_device_info){0}, field, &value))
+    if (tb_device_lookup(&(struct tb_device_info){0}, name, &value))
         return TB_OK;
-    struct tb_nearest nearest = {.word = field};
-    tb_nearest_offer(&nearest, "gpu");
-    for (size_t i = 0; i < tb_device_field_count; i++)
-        tb_nearest_offer(&nearest, tb_device_fields[i].name);
+    struct tb_nearest nearest = {.word = tb_after_prefix(name, TB_DEVICE_PREFIX)};
+    tb_device_offer_fields(&nearest);
     return tb_reader_unknown(reader, reader->fault, "device field", &nearest);
 }
 
@@ -182,9 +174,9 @@ static enum tb_status check_own_name(struct tb_reader *reader, const struct tb_u
     if (status != TB_OK)
         return status;
     if (need == TB_NEED_DEVICE)
-        return check_device_field(reader, after(use->name, "device."));
+        return check_device_field(reader, use->name);
     if (need == TB_NEED_PLAN)
-        return check_counter(reader, after(use->name, "plan."));
+        return check_counter(reader, tb_after_prefix(use->name, "plan."));
     return need == TB_NEED_TIMES ? check_time(reader, use->name) : TB_OK;
 }
 

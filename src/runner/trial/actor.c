@@ -5,21 +5,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-/* What follows `prefix` in `name`, or NULL. */
-static const char *after(const char *name, const char *prefix)
-{
-    return strncasecmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
 
 static bool find_name(struct tb_actor *actor, const struct tb_counters *counters, const char *name,
                       struct tb_value *value)
 {
-    const char *field = after(name, "device.");
-    if (field)
-        return tb_device_lookup(actor->trial->facts, field, value);
-    const char *counter = after(name, "plan.");
+    if (tb_device_lookup(actor->trial->facts, name, value))
+        return true;
+    const char *counter = tb_after_prefix(name, "plan.");
     if (counter) {
         actor->read_state = true;
         *value = tb_value_integer(0);
