@@ -9,6 +9,10 @@
 /* Flushed where a driver does not say how large the cache is: more than any card's so far. */
 #define ASSUMED_CACHE_BYTES (INT64_C(128) << 20)
 
+/* A cache that is not LRU keeps some lines through a flush of its own size: with random replacement, 37% of them.
+ * Four times that leaves 2%. The scratch buffer stays, so it is also held to a share of the device's memory. */
+enum { FLUSH_FACTOR = 4, FLUSH_MEMORY_SHARE = 8 };
+
 struct tb_built {
     struct tb_built *next;
     struct tb_build build;
@@ -123,7 +127,8 @@ static enum tb_status overwrite_scratch(struct tb_device *device, struct tb_erro
 {
     const struct tb_backend *backend = device->backend;
     int64_t cache_bytes = device->info.cache_bytes > 0 ? device->info.cache_bytes : ASSUMED_CACHE_BYTES;
-    size_t size_bytes = (size_t)TB_MIN(cache_bytes, device->info.max_alloc_bytes) / 4 * 4;
+    int64_t most_bytes = TB_MIN(device->info.memory_bytes / FLUSH_MEMORY_SHARE, device->info.max_alloc_bytes);
+    size_t size_bytes = (size_t)TB_MIN(FLUSH_FACTOR * cache_bytes, most_bytes) / 4 * 4;
     enum tb_status status = TB_OK;
     if (!device->flush_queue)
         status = backend->queue_create(device->context, false, &device->flush_queue, error);
