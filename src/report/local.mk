@@ -2,6 +2,7 @@ libapp_la_SOURCES += \
 	src/base/json_write.c src/base/json_write.h \
 	src/base/unicode.c src/base/unicode.h \
 	src/report/best.c src/report/best.h \
+	src/report/clocks.h \
 	src/report/columns.c src/report/columns.h \
 	src/report/comparison.c src/report/comparison.h \
 	src/report/comparison_data.c \

@@ -2,6 +2,7 @@
 #ifndef TB_REPORT_REPORT_H
 #define TB_REPORT_REPORT_H
 
+#include "report/clocks.h"
 #include "report/status.h"
 #include "report/warning.h"
 #include "stats/summary.h"
@@ -39,13 +40,6 @@ struct tb_gate_record {
     enum tb_gate_verdict verdict;
     const char *detail; /* The times that it read, or the one that it lacked. May be NULL. */
     struct tb_gate_record *next;
-};
-
-/* A device's clocks, as they were read between timed passes. 0 where they are not known. */
-struct tb_clocks {
-    int64_t min_hz; /* Of its compute units. */
-    int64_t max_hz;
-    int64_t memory_hz; /* The lowest. */
 };
 
 /* One result on one device. */

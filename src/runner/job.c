@@ -1,6 +1,7 @@
 #include "runner/job.h"
 
 #include "runner/device_scope.h"
+#include "runner/doubts.h"
 #include "runner/gates.h"
 
 #include <math.h>
@@ -71,8 +72,18 @@ static bool take_first_round(struct tb_job *job, const struct tb_outcome *outcom
     return true;
 }
 
+static void add_conditions(struct tb_conditions *sum, const struct tb_conditions *round)
+{
+    sum->unsettled_wall += round->unsettled_wall;
+    sum->unsettled_kernel += round->unsettled_kernel;
+    sum->host_step_ns = TB_MAX(sum->host_step_ns, round->host_step_ns);
+    sum->unpinned_bytes = TB_MAX(sum->unpinned_bytes, round->unpinned_bytes);
+    tb_gauge_readings_add(&sum->gauge, &round->gauge);
+}
+
 static bool take_times(struct tb_job *job, const struct tb_outcome *outcome)
 {
+    add_conditions(&job->conditions, &outcome->conditions);
     for (size_t i = 0; i < TB_MIN(outcome->task_count, job->record.task_count); i++) {
         if (!tb_rounds_add_median(&job->task_ns[i], &outcome->tasks[i].kernel_ns))
             return false;
@@ -135,7 +146,8 @@ static bool summarize(struct tb_job *job, enum tb_metric metric, struct tb_arena
     record->metric = record->kernel_ns || asked ? metric : TB_METRIC_WALL;
     record->bytes_per_s = job->bytes / headline_ns(job) * 1e9;
     record->flops_per_s = job->flops / headline_ns(job) * 1e9;
-    return true;
+    record->clocks = job->conditions.gauge.clocks;
+    return tb_doubts_raise(record, &job->conditions, job->item->variant->timing.cold, arena);
 }
 
 static void find_speedups(struct tb_job *jobs, size_t count)

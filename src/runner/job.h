@@ -19,6 +19,7 @@ struct tb_job {
     bool only_kernels;
     double bytes;
     double flops;
+    struct tb_conditions conditions;
 };
 
 void tb_job_init(struct tb_job *job, const struct tb_item *item, const char *host, const struct tb_device_info *device);
@@ -31,8 +32,8 @@ bool tb_job_is_timed(const struct tb_job *job);
 
 /* The headline time of one point's variants, once each has had a round. */
 enum tb_metric tb_jobs_metric(const struct tb_job *jobs, size_t count);
-/* Completes the records of one point's variants on one device: times, metric, rates, speed-ups, gates and
- * `known_to_fail`. What they point at lives in `arena`. */
+/* Completes the records of one point's variants on one device: times, metric, rates, warnings, speed-ups, gates
+ * and `known_to_fail`. What they point at lives in `arena`. */
 bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena);
 
 /* Gives the record this status and a copy of the message. An earlier failure stays, and its message comes first. */

@@ -3,7 +3,9 @@ libapp_la_SOURCES += \
 	src/runner/device_choice.c src/runner/device_choice.h \
 	src/runner/device_scope.c src/runner/device_scope.h \
 	src/runner/discovery.c src/runner/discovery.h \
+	src/runner/doubts.c src/runner/doubts.h \
 	src/runner/gates.c src/runner/gates.h \
+	src/runner/gauge.c src/runner/gauge.h \
 	src/runner/icd.c src/runner/icd.h \
 	src/runner/interrupt.c src/runner/interrupt.h \
 	src/runner/job.c src/runner/job.h \
@@ -15,7 +17,7 @@ libapp_la_SOURCES += \
 	src/runner/wire.c src/runner/wire.h \
 	src/runner/worker.c src/runner/worker.h
 
-unit_tests += tests/unit/runner_test
+unit_tests += tests/unit/doubts_test tests/unit/runner_test
 EXTRA_DIST += tests/unit/two_nodes.xml
 
 include src/runner/trial/local.mk

@@ -93,6 +93,7 @@ static void carry_outcome(struct tb_wire *wire, struct tb_outcome *outcome)
     tb_wire_plain(wire, &outcome->counters);
     tb_wire_plain(wire, &outcome->bytes);
     tb_wire_plain(wire, &outcome->flops);
+    tb_wire_plain(wire, &outcome->conditions);
 }
 
 void tb_wire_reply(struct tb_wire *wire, struct tb_reply *reply)

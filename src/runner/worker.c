@@ -15,6 +15,8 @@ struct worker {
     struct tb_device_map *map;
     struct tb_device *device;
     struct tb_device_info facts;
+    struct tb_gauge *gauge;
+    bool gauge_sought;
     struct tb_suite *suite;
     struct tb_arena lasting;
     struct tb_arena passing; /* For one request and its reply. */
@@ -98,9 +100,14 @@ static enum tb_status run_trial(struct worker *worker, const struct tb_request *
                            .test_case = test_case,
                            .variant = &test_case->variants[request->variant_index],
                            .point = &request->point};
+    if (request->time && item.variant->timing.enabled && !worker->gauge_sought) {
+        worker->gauge = tb_gauge_create(&worker->facts);
+        worker->gauge_sought = true;
+    }
     struct tb_trial trial = {.item = &item,
                              .device = worker->device,
                              .facts = &worker->facts,
+                             .gauge = worker->gauge,
                              .seed = request->seed,
                              .check = request->check,
                              .time = request->time,
@@ -178,6 +185,7 @@ bool tb_worker_serve(int channel)
     }
     tb_wire_release(&incoming);
     tb_suite_destroy(worker.suite);
+    tb_gauge_destroy(worker.gauge);
     tb_device_close(worker.device);
     tb_device_map_destroy(worker.map);
     tb_arena_release(&worker.passing);

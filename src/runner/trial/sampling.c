@@ -4,6 +4,7 @@
 #include "runner/trial/steps.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -11,6 +12,7 @@ enum {
     DEFAULT_MAX_TIME_NS = 250 * 1000 * 1000,
     BRIEF_MAX_TIME_NS = DEFAULT_MAX_TIME_NS / 5,
     MAX_SAMPLES = 1 << 20,
+    HOST_STEPS_SEEN = 8,
     /* Shares of `max_time`. Warming up takes a tenth; wall time and device time then each get at most half of the
      * rest, and at least a twentieth, since a handful of quick samples in a row can agree by chance. */
     WARM_UP_SHARE = 10,
@@ -183,12 +185,72 @@ static enum tb_status take_samples(struct sampler *self, bool (*record)(const st
     }
 }
 
+/* Whether the samples fell short of what was asked. A precision of 0 asks only for all of the time. Fewer than six have
+ * no interval, so their whole range stands in for it. */
+static bool fell_short(const struct tb_samples *samples, double precision)
+{
+    if (precision == 0 || samples->count == 0 || tb_samples_settled(samples, precision))
+        return false;
+    double median = 0;
+    bool close = samples->count > 1 && tb_samples_median(samples, &median);
+    for (size_t i = 0; close && i < samples->count; i++)
+        close = fabs(samples->values[i] - median) <= precision * median;
+    return !close;
+}
+
+/* The clock's own step, or what reading it costs, whichever is more. */
+static int64_t host_step_ns(void)
+{
+    int64_t least_ns = INT64_MAX;
+    int64_t before_ns = tb_clock_ns();
+    for (int steps = 0; steps < HOST_STEPS_SEEN;) {
+        const int64_t now_ns = tb_clock_ns();
+        if (now_ns > before_ns) {
+            least_ns = TB_MIN(least_ns, now_ns - before_ns);
+            steps++;
+        }
+        before_ns = now_ns;
+    }
+    return least_ns;
+}
+
+static int64_t unpinned_bytes(const struct tb_actor *actor)
+{
+    int64_t sum_bytes = 0;
+    for (const struct tb_actor_array *array = actor->arrays; array < actor->arrays + actor->variant->array_count;
+         array++) {
+        const bool own = actor->thread == 0 || !array->spec->shared;
+        if (own && array->spec->pinned && array->host && !tb_array_is_pinned(array->host))
+            sum_bytes += (int64_t)tb_array_segment(array->host).size_bytes;
+    }
+    return sum_bytes;
+}
+
+static void record_conditions(const struct sampler *self)
+{
+    struct tb_conditions *conditions = &self->outcome->conditions;
+    conditions->unsettled_wall = fell_short(&self->outcome->wall_ns, self->precision);
+    conditions->unsettled_kernel = fell_short(&self->outcome->kernel_ns, self->precision);
+    conditions->host_step_ns = host_step_ns();
+    for (size_t i = 0; i < self->actor_count; i++)
+        conditions->unpinned_bytes += unpinned_bytes(self->actors[i]);
+}
+
+/* The gauge is read straight after the last pass, while the device is at its hottest and before it rests. */
+static enum tb_status run_phase(struct sampler *self, bool (*record)(const struct sampler *self),
+                                const struct tb_samples *watched, struct tb_error *error)
+{
+    enum tb_status status = take_samples(self, record, watched, error);
+    tb_gauge_read(self->actors[0]->trial->gauge, &self->outcome->conditions.gauge);
+    return status;
+}
+
 static enum tb_status sample(struct sampler *self, struct tb_error *error)
 {
     struct tb_outcome *outcome = self->outcome;
     enum tb_status status = warm_up(self, error);
     if (status == TB_OK)
-        status = take_samples(self, record_wall_time, &outcome->wall_ns, error);
+        status = run_phase(self, record_wall_time, &outcome->wall_ns, error);
     if (status != TB_OK)
         return status;
     record_counters(self);
@@ -199,7 +261,7 @@ static enum tb_status sample(struct sampler *self, struct tb_error *error)
     const struct tb_samples *copies = counters->bytes_up ? &outcome->upload_ns : &outcome->download_ns;
     for (size_t i = 0; i < self->actor_count; i++)
         tb_plan_set_timers(self->actors[i]->plan, true);
-    return take_samples(self, record_device_times, counters->launches ? &outcome->kernel_ns : copies, error);
+    return run_phase(self, record_device_times, counters->launches ? &outcome->kernel_ns : copies, error);
 }
 
 enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, size_t actor_count,
@@ -218,6 +280,8 @@ enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, s
     }
     if (status == TB_OK)
         status = sample(&self, error);
+    if (status == TB_OK)
+        record_conditions(&self);
     tb_arena_release(&arena);
     return status;
 }

@@ -3,6 +3,7 @@
 #define TB_RUNNER_TRIAL_TRIAL_H
 
 #include "report/status.h"
+#include "runner/gauge.h"
 #include "stats/samples.h"
 #include "suite/selection.h"
 
@@ -10,6 +11,7 @@ struct tb_trial {
     const struct tb_item *item;
     struct tb_device *device;
     const struct tb_device_info *facts; /* For `device.FIELD`: as the supervisor lists it. */
+    const struct tb_gauge *gauge;       /* May be NULL. */
     uint64_t seed;
     bool check; /* False in later rounds, where the first pass leaves out `expect`, `assert`, `save` and `fails`. */
     bool time;  /* False for --check-only. */
@@ -20,6 +22,15 @@ struct tb_task_outcome {
     struct tb_shape shape; /* As launched. */
     int64_t build_ns;
     struct tb_samples kernel_ns;
+};
+
+/* What bears on how far times can be trusted: of one round, or of several together. Starts zeroed. */
+struct tb_conditions {
+    size_t unsettled_wall; /* How many rounds ran out of time before their median had settled. */
+    size_t unsettled_kernel;
+    int64_t host_step_ns;   /* The least time that the host's clock can measure. */
+    int64_t unpinned_bytes; /* Of host copies that should have been pinned. */
+    struct tb_gauge_readings gauge;
 };
 
 struct tb_outcome {
@@ -41,6 +52,7 @@ struct tb_outcome {
     struct tb_counters counters; /* Of one timed pass (if none, of the checking pass), summed over threads. */
     double bytes;                /* Work in one pass, summed over threads; NaN if the case does not say. */
     double flops;
+    struct tb_conditions conditions;
 };
 
 /* Always gives an outcome, to release. Has no time limit of its own. */
