@@ -31,4 +31,10 @@ libcore_la_SOURCES += \
 	src/source/preprocess/preprocess.c src/source/preprocess/preprocess.h \
 	src/source/preprocess/setup.c src/source/preprocess/setup.h
 
-EXTRA_DIST += tests/dialect
+unit_tests += tests/unit/preprocess_test tests/unit/signature_test tests/unit/rewrite_test tests/unit/nvrtc_test
+script_tests += tests/dialect/pocl.test
+EXTRA_DIST += tests/unit/source_fixture.h \
+	tests/dialect/batches.cl tests/dialect/conversions.cl tests/dialect/expect.h tests/dialect/groups.cl \
+	tests/dialect/groups.json tests/dialect/half.cl tests/dialect/integers.cl tests/dialect/language.cl \
+	tests/dialect/language.json tests/dialect/maths.cl tests/dialect/maths.json tests/dialect/special.cl \
+	tests/dialect/unfused.cl tests/dialect/vectors.cl
