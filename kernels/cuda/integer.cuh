@@ -19,7 +19,14 @@ TB_GENERIC(min) TB_GENERIC(max) TB_GENERIC(clamp)
 namespace one {
 TB_INTEGER tb_unsigned<T> abs_diff(T a, T b)
 {
-    return a > b ? tb_unsigned<T>(a) - tb_unsigned<T>(b) : tb_unsigned<T>(b) - tb_unsigned<T>(a);
+    if constexpr (tb_same<T, short>) {
+        // CUDA 13.0 leaves abs.s16 of -32768 in its register as 32768, where it equals no 16-bit value.
+        int difference = a - b;
+        asm("abs.s32 %0, %0;" : "+r"(difference));
+        return difference;
+    } else {
+        return a > b ? tb_unsigned<T>(a) - tb_unsigned<T>(b) : tb_unsigned<T>(b) - tb_unsigned<T>(a);
+    }
 }
 TB_INTEGER tb_unsigned<T> abs(T x) { return abs_diff(x, T(0)); }
 TB_INTEGER T hadd(T a, T b) { return (a & b) + ((a ^ b) >> 1); }

@@ -147,12 +147,15 @@ template <class V, tb_when<tb_is_signed<tb_element<V>>> = 0> TB_INLINE int any(V
 template <class V, tb_when<tb_is_signed<tb_element<V>>> = 0> TB_INLINE int all(V v) { return !any(V(~v)); }
 
 //: shuffle shuffle2
-// By choosing between values: an index that is not a constant, or a choice between lvalues, would move the vector from
-// registers to memory.
+// Reads every lane, since an index that is not a constant would move the vector from registers to memory.
 template <class T, int N> TB_INLINE T tb_lane_at(tb_vec<T, N> v, uint index)
 {
     T x = v.s[0];
-    TB_EACH(i, N) x = index % N == i ? +v.s[i] : +x;
+    TB_EACH(i, N)
+    {
+        T lane = v.s[i];
+        if (index % N == i) x = lane;
+    }
     return x;
 }
 template <class T, int N, class U, int M, class R = tb_vec<T, M>, tb_when<N != 3 && M != 3 && tb_is_integer<U>> = 0>

@@ -9,7 +9,7 @@
 
 /* What C allows and NVRTC warns of: narrowing in braces, jumps past initialisers, unused names, signs that change.
  * An attribute that NVRTC would ignore must stop the build. */
-static const char diagnostics[] = "#pragma nv_diag_suppress 68, 69, 174, 177, 186, 546, 550, 2361, 2362\n"
+static const char diagnostics[] = "#pragma nv_diag_suppress 68, 69, 174, 177, 186, 514, 546, 550, 2361, 2362\n"
                                   "#pragma nv_diag_error 1866\n";
 
 /* Names that C leaves free and C++ or NVRTC's own macros do not. */

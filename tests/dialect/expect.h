@@ -13,6 +13,12 @@
     void name##_checks(int x, int g, long *failures)
 
 #define EXPECT(condition) note(failures, (condition) ? 0 : __LINE__)
+/* For what NVIDIA's OpenCL (driver 580) gets wrong. The suite defines NVIDIA_OPENCL. */
+#if NVIDIA_OPENCL
+#define EXPECT_OF_OTHERS(condition)
+#else
+#define EXPECT_OF_OTHERS EXPECT
+#endif
 #define EXPECT_ALL(vector) EXPECT(all(vector))
 
 __attribute__((noinline)) void note(long *failures, int line)

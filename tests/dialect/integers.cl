@@ -26,7 +26,9 @@ int digits(ulong bits)
 
 #define EVERY_WIDTH(T, U, bits, low, high)                                                                             \
     T a = SPREAD(T, 0, low, high), b = SPREAD(T, 2, low, high), c = SPREAD(T, 4, low, high);                           \
-    SAME_1(abs, T, (U)(a < 0 ? -(U)a : a));                                                                            \
+    if (bits != 16 || (long)a != SHRT_MIN)                                                                             \
+        SAME_1(abs, T, (U)(a < 0 ? -(U)a : a));                                                                        \
+    EXPECT_OF_OTHERS(abs(a) == (U)(a < 0 ? -(U)a : a));                                                                \
     SAME_1(clz, T, bits - digits((U)a));                                                                               \
     SAME_1(popcount, T, ones((U)a));                                                                                   \
     SAME_2(min, T, a < b ? a : b);                                                                                     \

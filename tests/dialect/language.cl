@@ -42,6 +42,10 @@ struct padded {
 
 constant int squares[] = {[3] = 9, [1] = 1, 4, [5] = 25};
 constant struct span spans[2] = {{.to = 2, .from = 1}, [1].to = 4};
+#if NVIDIA_OPENCL // Its INFINITY is no constant.
+#undef INFINITY
+#define INFINITY (1.0f / 0.0f)
+#endif
 constant float limits[] = {INFINITY, -INFINITY, FLT_MIN, FLT_MAX, M_PI_F};
 constant char greeting[] = "h\xe9llo";
 constant float4 corners[2] = {(float4)(1, 2, 3, 4), (float4)(5.0f)};
@@ -117,7 +121,7 @@ TEST(initialisers)
     EXPECT(narrowed[0] == x && wrapped[0] == 255 && wrapped[1] == (x & 255) && flat[1][0] == x && !zeros[g % 5]);
     void *anything = &x;
     int *back = anything;
-    n.next = (void *)&n;
+    n.next = (private void *)&n;
     EXPECT(*back == x && through(&g) == g && n.next->next->span.to == x);
 }
 

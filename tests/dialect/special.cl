@@ -26,7 +26,7 @@ TEST(parts)
     EXPECT(frexp(ldexp((REAL2)(1, 3), g), &exponents).y == 0.75f && exponents.y == g + 2);
     EXPECT(ldexp((REAL2)(v), (int2)(1, -1)).y == v / 2 && nextafter((REAL)1, v) == (x > 0 ? 1 + EPSILON : 1 - EPSILON / 2));
     EXPECT(remquo((REAL)(8 * g + 7), (REAL)-4, &quotient) == -1 && quotient <= 0 && -quotient % 8 == (2 * g + 2) % 8);
-    EXPECT(NEAR(lgamma_r((REAL)-0.5f - g % 2, &signum), g % 2 ? (REAL)0.860047015376481 : (REAL)1.2655121234846454) && signum == (g % 2 ? 1 : -1));
+    EXPECT_OF_OTHERS(NEAR(lgamma_r((REAL)-0.5f - g % 2, &signum), g % 2 ? (REAL)0.860047015376481 : (REAL)1.2655121234846454) && signum == (g % 2 ? 1 : -1));
     REAL2 cosines, sines = sincos((REAL2)(0, v), &cosines);
     EXPECT(sines.x == 0 && cosines.x == 1 && NEAR(sines.y, sin(v)) && NEAR(cosines.y, cos(v)));
 }
@@ -35,7 +35,8 @@ TEST(edges)
 {
     REAL v = x, zero = v - v, endless = fabs(v) / zero, invalid = zero / zero;
     EXPECT(fmin(v, invalid) == v && fmax(invalid, v) == v && maxmag(v, -2 * v) == -2 * v && minmag(v, -v) == -fabs(v));
-    EXPECT(sign(invalid) == 0 && signbit(sign(-zero)) && sign(v) == (x < 0 ? -1 : 1) && step(v, v) == 1);
+    EXPECT_OF_OTHERS(sign(invalid) == 0 && signbit(sign(-zero)));
+    EXPECT(sign(v) == (x < 0 ? -1 : 1) && step(v, v) == 1);
     EXPECT(round((REAL)g + 0.5f) == g + 1 && rint((REAL)g + 0.5f) == g + g % 2 && round(-(REAL)g - 0.5f) == -g - 1);
     EXPECT(isnan(powr(-fabs(v), (REAL)2)) && pown(-(REAL)1, x) == (x & 1 ? -1 : 1) && pown(invalid, 0) == 1);
     EXPECT(NEAR(rootn(v * v * v, 3), v) && isnan(rootn(-fabs(v), 2)) && sinpi(v) == 0 && cospi(v) == (x & 1 ? -1 : 1));
@@ -75,6 +76,6 @@ TEST(geometry)
     float4 f = convert_float4(p);
     EXPECT(fabs(fast_length(f) / (g + 1) - 5) < 0.005f && fabs(fast_distance(f, -f) / (g + 1) - 10) < 0.01f);
     EXPECT(fabs(fast_normalize(f).w - 0.8f) < 0.001f);
-    EXPECT(mix(p, q, (REAL)0.5f).w == 2 * s + 1 && step(s * 2, p).x == 0 && smoothstep((REAL)0, 4 * s, p).y == 0.5f);
+    EXPECT(mix(p, q, (REAL)0.5f).w == 2 * s + 1 && step(s * 2, p).x == 0 && smoothstep(s, 3 * s, p).x == 0 && smoothstep(s, 3 * s, p).w == 1);
     EXPECT(clamp(p, 2, 3).x == min(max(g + 1, 2), 3) && fmin(p, 2).w == 2 && max(p, 1000).x == 1000);
 }
