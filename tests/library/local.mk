@@ -19,4 +19,4 @@ tests_unit_runtime_random_sizing_test_SOURCES = tests/unit/runtime_random_sizing
 tests_unit_runtime_task_test_SOURCES = tests/unit/runtime_task_test.c $(runtime_fixture)
 tests_unit_runtime_threads_test_SOURCES = tests/unit/runtime_threads_test.c $(runtime_fixture)
 
-script_tests += tests/library/installed.test tests/library/level_zero.test
+script_tests += tests/library/cuda.test tests/library/installed.test tests/library/level_zero.test
