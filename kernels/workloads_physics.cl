@@ -22,8 +22,8 @@ kernel void stencil_diffuse(global float4 *restrict out, global const float4 *re
 // The gravitational pull on each of n bodies from all the others. `position` and `pull` hold every x, then every y,
 // then every z. `softening` is added to each squared distance, and must be above zero.
 //
-// An item has four bodies, one in each lane, so one load from local memory serves four interactions. The range is n / 4,
-// in whole groups.
+// An item has four bodies, one in each lane, so one load from local memory serves four interactions. The range is
+// n / 4, in whole groups.
 kernel __attribute__((reqd_work_group_size(NBODY_GROUP, 1, 1)))
 void nbody_pull(global float *restrict pull, global const float *restrict position, global const float *restrict mass,
                 uint n, float softening)

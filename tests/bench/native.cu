@@ -1,12 +1,33 @@
-// Four of the built-in kernels as a CUDA programmer would write them: the same algorithms, names and arguments, with
-// CUDA's own types and functions. native.json times each against its portable twin.
+// Four of the built-in kernels in CUDA C++, with CUDA's own types and functions. native.json times each against its
+// portable twin. Keep each pair's operations in one order: on an H200, the same arithmetic in another order has taken
+// up to 20% longer, which would drown what translation costs.
+
+#define FLOAT4_OPERATOR(op)                                                                                            \
+    __device__ float4 operator op(float4 a, float4 b) { return {a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w}; }     \
+    __device__ float4 operator op(float a, float4 b) { return float4{a, a, a, a} op b; }
+FLOAT4_OPERATOR(+)
+FLOAT4_OPERATOR(-)
+FLOAT4_OPERATOR(*)
+FLOAT4_OPERATOR(/)
+
+#define FLOAT4_FUNCTION(name) \
+    __device__ float4 name(float4 a) { return {name##f(a.x), name##f(a.y), name##f(a.z), name##f(a.w)}; }
+FLOAT4_FUNCTION(erf)
+FLOAT4_FUNCTION(exp)
+FLOAT4_FUNCTION(log)
+FLOAT4_FUNCTION(rsqrt)
+FLOAT4_FUNCTION(sqrt)
+
+__device__ size_t global_index()
+{
+    return size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+}
 
 extern "C" __global__ void stream_triad(float4 *__restrict__ out, const float4 *__restrict__ x,
                                         const float4 *__restrict__ y, float factor)
 {
-    const size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    const float4 a = x[i], b = y[i];
-    out[i] = make_float4(a.x + factor * b.x, a.y + factor * b.y, a.z + factor * b.z, a.w + factor * b.w);
+    const size_t i = global_index();
+    out[i] = x[i] + factor * y[i];
 }
 
 constexpr unsigned TILE = 128, SIDE = 16, SLICE = 8;
@@ -60,70 +81,67 @@ extern "C" __global__ void __launch_bounds__(SIDE * SIDE)
     }
 }
 
-constexpr unsigned BLOCK = 128, BODIES = 4;
+constexpr int BLOCK = 128;
+
+__device__ float4 load4(size_t i, const float *from)
+{
+    from += 4 * i;
+    return {from[0], from[1], from[2], from[3]};
+}
+
+__device__ void store4(float4 values, size_t i, float *to)
+{
+    to += 4 * i;
+    to[0] = values.x;
+    to[1] = values.y;
+    to[2] = values.z;
+    to[3] = values.w;
+}
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
     nbody_pull(float *__restrict__ pull, const float *__restrict__ position, const float *__restrict__ mass, unsigned n,
                float softening)
 {
     __shared__ float4 tile[BLOCK];
-    const unsigned mine = BODIES * (blockIdx.x * BLOCK + threadIdx.x);
-    float3 at[BODIES], sum[BODIES] = {};
-#pragma unroll
-    for (unsigned b = 0; b < BODIES; b++)
-        at[b] = make_float3(position[mine + b], position[n + mine + b], position[2 * n + mine + b]);
+    const unsigned i = global_index();
+    const float4 x = load4(i, position), y = load4(i, position + n), z = load4(i, position + 2 * n);
+    float4 pull_x = {}, pull_y = {}, pull_z = {};
 
     for (unsigned first = 0; first < n; first += BLOCK) {
         const unsigned j = first + threadIdx.x;
-        tile[threadIdx.x] = make_float4(position[j], position[n + j], position[2 * n + j], mass[j]);
+        tile[threadIdx.x] = {position[j], position[n + j], position[2 * n + j], mass[j]};
         __syncthreads();
 #pragma unroll 8
         for (unsigned k = 0; k < BLOCK; k++) {
             const float4 other = tile[k];
-#pragma unroll
-            for (unsigned b = 0; b < BODIES; b++) {
-                const float dx = other.x - at[b].x, dy = other.y - at[b].y, dz = other.z - at[b].z;
-                const float inverse = rsqrtf(softening + dx * dx + dy * dy + dz * dz);
-                const float strength = (other.w * inverse) * (inverse * inverse);
-                sum[b].x += strength * dx;
-                sum[b].y += strength * dy;
-                sum[b].z += strength * dz;
-            }
+            const float4 dx = other.x - x, dy = other.y - y, dz = other.z - z;
+            const float4 inverse = rsqrt(softening + dx * dx + dy * dy + dz * dz);
+            const float4 strength = (other.w * inverse) * (inverse * inverse);
+            pull_x = pull_x + strength * dx;
+            pull_y = pull_y + strength * dy;
+            pull_z = pull_z + strength * dz;
         }
         __syncthreads();
     }
-#pragma unroll
-    for (unsigned b = 0; b < BODIES; b++) {
-        pull[mine + b] = sum[b].x;
-        pull[n + mine + b] = sum[b].y;
-        pull[2 * n + mine + b] = sum[b].z;
-    }
+    store4(pull_x, i, pull);
+    store4(pull_y, i, pull + n);
+    store4(pull_z, i, pull + 2 * n);
 }
 
-__device__ float normal_cdf(float x)
+__device__ float4 normal_cdf(float4 x)
 {
-    return 0.5f + 0.5f * erff(0.70710678f * x);
-}
-
-__device__ void price(float &call, float &put, float spot, float strike, float years, float rate, float volatility)
-{
-    const float discounted = strike * expf(-rate * years), spread = volatility * sqrtf(years);
-    const float d1 = logf(spot / discounted) / spread + 0.5f * spread;
-    call = spot * normal_cdf(d1) - discounted * normal_cdf(d1 - spread);
-    put = call - spot + discounted;
+    return 0.5f + 0.5f * erf(0.70710678f * x);
 }
 
 extern "C" __global__ void black_scholes(float4 *__restrict__ call, float4 *__restrict__ put,
                                          const float4 *__restrict__ spot, const float4 *__restrict__ strike,
                                          const float4 *__restrict__ years, float rate, float volatility)
 {
-    const size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    const float4 s = spot[i], k = strike[i], t = years[i];
-    float4 c, p;
-    price(c.x, p.x, s.x, k.x, t.x, rate, volatility);
-    price(c.y, p.y, s.y, k.y, t.y, rate, volatility);
-    price(c.z, p.z, s.z, k.z, t.z, rate, volatility);
-    price(c.w, p.w, s.w, k.w, t.w, rate, volatility);
-    call[i] = c;
-    put[i] = p;
+    const size_t i = global_index();
+    const float4 now = spot[i], discounted = strike[i] * exp(-rate * years[i]);
+    const float4 spread = volatility * sqrt(years[i]);
+    const float4 d1 = log(now / discounted) / spread + 0.5f * spread;
+    const float4 price = now * normal_cdf(d1) - discounted * normal_cdf(d1 - spread);
+    call[i] = price;
+    put[i] = price - now + discounted;
 }
