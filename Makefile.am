@@ -40,6 +40,7 @@ include src/suite/local.mk
 include src/stats/local.mk
 include src/report/local.mk
 include src/runner/local.mk
+include src/gate/local.mk
 include src/cli/local.mk
 include tests/local.mk
 

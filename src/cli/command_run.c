@@ -1,26 +1,22 @@
 #include "cli/commands.h"
 
+#include "cli/baseline.h"
 #include "cli/console.h"
-#include "cli/outputs.h"
 #include "cli/progress.h"
+#include "cli/publish.h"
 #include "report/best.h"
-#include "report/table.h"
-#include "report/units.h"
 #include "runner/interrupt.h"
 
-#include <limits.h>
-#include <signal.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 struct session {
     const struct tb_settings *settings;
-    char host[HOST_NAME_MAX + 1];
     struct tb_workload workload;
     struct tb_outputs outputs;
     struct tb_discovery devices;
     struct tb_report report;
+    struct tb_archive baseline;
+    struct tb_comparison comparison;
 };
 
 static enum tb_status check_parameter(const struct tb_selection *selection, const char *name, struct tb_error *error)
@@ -55,13 +51,15 @@ static enum tb_status check_best(const struct session *session, struct tb_error 
 static enum tb_status prepare(struct session *session, struct tb_error *error)
 {
     const struct tb_settings *settings = session->settings;
-    if (gethostname(session->host, sizeof session->host - 1) != 0)
-        snprintf(session->host, sizeof session->host, "unknown");
+    if (settings->run.brief && settings->run.check_only)
+        return tb_error_set(error, TB_INVALID, "--brief checks nothing, and --check-only does nothing else");
     enum tb_status status = tb_workload_load(settings, &session->workload, error);
     if (status == TB_OK)
         status = check_best(session, error);
     if (status == TB_OK)
-        status = tb_outputs_plan(&settings->outputs, session->host, &session->workload, &session->outputs, error);
+        status = tb_baseline_load(settings, &session->baseline, error);
+    if (status == TB_OK)
+        status = tb_outputs_plan(&settings->outputs, tb_host_name(), &session->workload, &session->outputs, error);
     if (status != TB_OK)
         return status;
     tb_interrupt_catch();
@@ -72,12 +70,7 @@ static enum tb_status prepare(struct session *session, struct tb_error *error)
 static enum tb_status measure(struct session *session, struct tb_error *error)
 {
     struct tb_report *report = &session->report;
-    time_t now = time(NULL);
-    struct tm utc;
-    strftime(report->started, sizeof report->started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-    report->machine = session->devices.machine;
-    report->machine.host = session->host;
-
+    tb_report_begin(report, &session->devices);
     struct tb_progress_view view = {0};
     struct tb_observer observer = tb_progress_begin(&view);
     enum tb_status status =
@@ -86,56 +79,10 @@ static enum tb_status measure(struct session *session, struct tb_error *error)
     return status;
 }
 
-static void append_destinations(struct tb_text *out, const struct tb_outputs *outputs)
+static int verdict(const struct session *session, const struct tb_tally *tally)
 {
-    size_t written = 0;
-    for (size_t i = 0; i < outputs->count; i++) {
-        if (outputs->items[i].written) {
-            tb_text_append(out, written++ ? ", " : "Saved ");
-            tb_style_append(out, &(struct tb_style){0}, TB_TONE_PLAIN, outputs->items[i].path);
-        }
-    }
-    tb_text_append(out, written ? "\n" : "");
-}
-
-/* Where standard output is for a program, the closing words that a person needs go to standard error. */
-static bool publish(struct session *session)
-{
-    const struct tb_settings *settings = session->settings;
-    bool saved = tb_outputs_write(&session->outputs, &session->report, settings->by);
-    struct tb_text out = {0};
-    struct tb_text closing = {0};
-    settings->format->write_report(&out, &session->report, &(struct tb_view){tb_console_style(stdout), settings->by});
-    if (settings->format != &tb_table_format) {
-        struct tb_style style = tb_console_style(stderr);
-        tb_table_write_notes(&closing, &session->report, &style);
-    }
-    append_destinations(settings->format == &tb_table_format ? &out : &closing, &session->outputs);
-    struct tb_error error;
-    bool shown = tb_console_write(stdout, &out, &error) == TB_OK;
-    tb_console_write(stderr, &closing, NULL);
-    if (!shown)
-        tb_console_complain(error.message);
-    return saved && shown;
-}
-
-static bool fails_on(bool asked, const char *word, size_t count)
-{
-    if (!asked || count == 0)
-        return false;
-    struct tb_error message;
-    tb_error_write(&message, "--fail-on %s fails this run: %zu result%s", word, count, tb_plural(count));
-    tb_console_complain(message.message);
-    return true;
-}
-
-static int verdict(const struct tb_tally *tally, const struct tb_fail_on *fail_on)
-{
-    bool failed = tally->failures > 0;
-    failed |= fails_on(fail_on->skip, "skip", tally->of_status[TB_RESULT_SKIP]);
-    failed |= fails_on(fail_on->unchecked, "unchecked", tally->of_status[TB_RESULT_UNCHECKED]);
-    failed |= fails_on(fail_on->unexpected_pass, "unexpected_pass", tally->unexpected_passes);
-    if (failed)
+    if (tb_fail_on_applies(&session->settings->fail_on, tally) || tally->failures > 0 ||
+        tb_comparison_tally(&session->comparison).failures > 0)
         return TB_EXIT_FAILED;
     if (tally->of_status[TB_RESULT_SKIP] < tally->total)
         return TB_EXIT_OK;
@@ -156,19 +103,27 @@ static int run_session(struct session *session)
         status = tb_report_keep_best(&session->report, &settings->best, &error);
     if (status != TB_OK)
         return tb_console_exit_code(status, &error);
-    bool published = publish(session);
+    /* The run's reports are written even if it cannot be compared. */
+    if (settings->baseline)
+        status = tb_baseline_compare(settings, &session->workload, &session->baseline, &session->report,
+                                     &session->comparison, &error);
+    struct tb_findings findings = {&session->report,
+                                   settings->baseline && status == TB_OK ? &session->comparison : NULL};
+    bool published = tb_publish(settings, &session->outputs, &findings);
+    if (status != TB_OK)
+        return tb_console_exit_code(status, &error);
     if (!session->report.complete)
         return TB_EXIT_SIGNAL + tb_interrupt_signal();
-    return published ? verdict(&tally, &settings->fail_on) : TB_EXIT_USAGE;
+    return published ? verdict(session, &tally) : TB_EXIT_USAGE;
 }
 
 int tb_command_run(const struct tb_settings *settings)
 {
-    /* A reader that goes away, or a limit on files' sizes, must not end the run before its reports are written. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    tb_publish_prepare();
     struct session session = {.settings = settings};
     int code = run_session(&session);
+    tb_comparison_release(&session.comparison);
+    tb_archive_release(&session.baseline);
     tb_report_release(&session.report);
     tb_discovery_release(&session.devices);
     tb_outputs_release(&session.outputs);

@@ -30,8 +30,20 @@ const struct tb_command tb_commands[] = {
      "  tbench new saxpy.cl > saxpy.json\n"
      "  tbench run saxpy.json\n"},
     {"report", TB_FOR_REPORT, NULL, "REPORT...", 1, SIZE_MAX, "Merge saved reports, and show or convert them", NULL},
-    {"compare", TB_FOR_COMPARE, NULL, "BASE NEW", 2, 2, "Judge a saved report against a saved baseline", NULL},
-    {"gate", TB_FOR_GATE, NULL, "[SUITE...]", 0, SIZE_MAX, "Judge a change by running both sides in turn", NULL},
+    {"compare", TB_FOR_COMPARE, tb_command_compare, "BASE NEW", 2, 2, "Judge a saved report against a saved baseline",
+     "BASE is a JSON report, or a folder of earlier ones, which then also say how much runs differ.\n"
+     "The exit code is 1 if a result is slower, broken or missing.\n"
+     "\nExamples:\n"
+     "  tbench compare before.json after.json\n"
+     "  tbench compare history tonight.json --threshold 3 -o summary.md\n"
+     "  tbench compare before.json after.json --allow 'dft/*' --format json\n"},
+    {"gate", TB_FOR_GATE, tb_command_gate, "[SUITE...]", 0, SIZE_MAX, "Judge a change by running both sides in turn",
+     ABOUT_SUITES "With no --base option both sides are the same, which tests the machine's noise.\n"
+                  "The exit code is 1 if a result is slower, broken or missing.\n"
+                  "\nExamples:\n"
+                  "  git worktree add ../base main && tbench gate suites --base-dir ../base\n"
+                  "  tbench gate suites -b opencl --base-env OCL_ICD_VENDORS=/opt/old-driver/vendors\n"
+                  "  tbench gate suites --base-exe /usr/bin/tbench --max-time 5min -o gate.md\n"},
 };
 
 const size_t tb_command_count = TB_COUNT(tb_commands);

@@ -2,7 +2,11 @@ bin_PROGRAMS += tbench
 # LDADD has the test library in it.
 tbench_LDADD = libapp.la libcore.la
 tbench_SOURCES = \
+	src/cli/base_side.c src/cli/base_side.h \
+	src/cli/baseline.c src/cli/baseline.h \
+	src/cli/command_compare.c \
 	src/cli/command_devices.c \
+	src/cli/command_gate.c \
 	src/cli/command_list.c \
 	src/cli/command_new.c \
 	src/cli/command_run.c \
@@ -14,6 +18,7 @@ tbench_SOURCES = \
 	src/cli/options.c src/cli/options.h \
 	src/cli/outputs.c src/cli/outputs.h \
 	src/cli/progress.c src/cli/progress.h \
+	src/cli/publish.c src/cli/publish.h \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/starter.c src/cli/starter.h \
 	src/cli/targets.c src/cli/targets.h

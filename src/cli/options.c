@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROUNDS = 1000 };
+enum { MOST_ROUNDS = 1000, MOST_PERCENT = 1000000 };
 
 /* Every reader has one signature, and few need all of it. */
 #define READER(name) \
@@ -37,6 +37,31 @@ READER(read_flag)
 READER(read_word)
 {
     return *text ? tb_words_push(field, text, arena, error) : tb_error_set(error, TB_INVALID, "the value is empty");
+}
+
+READER(read_path)
+{
+    if (*(const char **)field)
+        return tb_error_set(error, TB_INVALID, "it can be given only once");
+    *(const char **)field = text;
+    return *text ? TB_OK : tb_error_set(error, TB_INVALID, "the value is empty");
+}
+
+READER(read_assignment)
+{
+    if (text[0] == '=' || !strchr(text, '='))
+        return tb_error_set(error, TB_INVALID, "\"%s\" is not NAME=VALUE", text);
+    return tb_words_push(field, text, arena, error);
+}
+
+READER(read_percent)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= MOST_PERCENT))
+        return tb_error_set(error, TB_INVALID, "\"%s\" is not a percentage from 0 to %d", text, MOST_PERCENT);
+    *(double *)field = percent / 100;
+    return TB_OK;
 }
 
 READER(read_comma_list)
@@ -143,6 +168,8 @@ READER(read_format)
 struct tb_settings tb_settings_default(void)
 {
     return (struct tb_settings){.run = {.rounds = 3, .seed = 1, .driver_timeout_ns = INT64_C(30000000000)},
+                                .policy.threshold = 0.05,
+                                .max_time_ns = INT64_C(600000000000),
                                 .format = &tb_table_format};
 }
 
@@ -172,22 +199,29 @@ const struct tb_option tb_options[] = {
     {"shard", 0, "K/N", TB_FOR_RUN | TB_FOR_LIST, NULL, 0, "Take one of N disjoint parts"},
 
     {"check-only", 0, NULL, TB_FOR_RUN, read_flag, AT(run.check_only), "Check the results, and time nothing"},
+    {"brief", 0, NULL, TB_FOR_RUN, read_flag, AT(run.brief), "Time briefly and check nothing, as a gate's pairs do"},
     {"rounds", 0, "N", TB_FOR_RUN, read_rounds, AT(run.rounds), "Time each result in N fresh processes (default 3)"},
-    {"seed", 0, "N", TB_FOR_RUN, read_seed, AT(run.seed), "Seed random() and sampled checks (default 1)"},
-    {"timeout", 0, "TIME", TB_FOR_RUN, read_time, AT(run.timeout_ns),
+    {"seed", 0, "N", TB_FOR_RUN | TB_FOR_GATE, read_seed, AT(run.seed),
+     "Seed random(), sampled checks and the order in pairs (default 1)"},
+    {"timeout", 0, "TIME", TB_FOR_RUN | TB_FOR_GATE, read_time, AT(run.timeout_ns),
      "Limit one result in one round to this, whatever its case says"},
-    {"fail-on", 0, "WHAT[,WHAT...]", TB_FOR_RUN, read_fail_on, AT(fail_on),
+    {"fail-on", 0, "WHAT[,WHAT...]", ON_VERDICTS, read_fail_on, AT(fail_on),
      "Also fail the run on skip, unchecked or unexpected_pass"},
     {"trace", 0, "FILE", TB_FOR_RUN, NULL, 0, "Write a timeline of one pass of each result"},
 
-    {"baseline", 0, "PATH", TB_FOR_RUN, NULL, 0, "Compare the run with a saved baseline"},
-    {"threshold", 0, "PERCENT", ON_VERDICTS, NULL, 0, "The slowdown that matters"},
-    {"strict", 0, NULL, ON_VERDICTS, NULL, 0, "Fail on an inconclusive comparison too"},
-    {"allow", 0, "GLOB", ON_VERDICTS, NULL, 0, "Let these results change without failing"},
-    {"max-time", 0, "TIME", TB_FOR_GATE, NULL, 0, "Stop deciding after this long"},
-    {"base-dir", 0, "DIR", TB_FOR_GATE, NULL, 0, "Take the base side's suites from this checkout"},
-    {"base-env", 0, "NAME=VALUE", TB_FOR_GATE, NULL, 0, "Set this for the base side"},
-    {"base-exe", 0, "FILE", TB_FOR_GATE, NULL, 0, "Run the base side with this tbench"},
+    {"baseline", 0, "PATH", TB_FOR_RUN, read_path, AT(baseline),
+     "Compare the run with this report, or folder of reports"},
+    {"threshold", 0, "PERCENT", ON_VERDICTS, read_percent, AT(policy.threshold),
+     "The slowdown that matters (default 5)"},
+    {"strict", 0, NULL, ON_VERDICTS, read_flag, AT(policy.strict), "Fail on an inconclusive comparison too"},
+    {"allow", 0, "GLOB", ON_VERDICTS, read_word, AT(policy.allow),
+     "Report a change in these results, but do not fail on it"},
+    {"max-time", 0, "TIME", TB_FOR_GATE, read_time, AT(max_time_ns),
+     "Call what is undecided by then inconclusive (default 10min)"},
+    {"base-dir", 0, "DIR", TB_FOR_GATE, read_path, AT(base.folder), "Take the base side's suites from this checkout"},
+    {"base-env", 0, "NAME=VALUE", TB_FOR_GATE, read_assignment, AT(base.environment),
+     "Set this variable for the base side; repeatable"},
+    {"base-exe", 0, "FILE", TB_FOR_GATE, read_path, AT(base.program), "Run the base side with this tbench"},
 
     {"by", 0, "VIEW", ON_VIEWS, read_grouping, AT(by),
      "device: devices side by side (default with several); result: every figure"},

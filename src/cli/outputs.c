@@ -202,28 +202,37 @@ static enum tb_status claim_defaults(struct tb_outputs *outputs, const char *sta
     return status == TB_OK && cause ? cannot_write(DEFAULT_FOLDER, cause, error) : status;
 }
 
-static enum tb_status write_output(const struct tb_output *output, const struct tb_report *report, enum tb_grouping by,
-                                   struct tb_error *error)
+void tb_findings_write(struct tb_text *out, const struct tb_findings *findings, const struct tb_format *format,
+                       const struct tb_view *view)
+{
+    if (findings->comparison)
+        format->write_comparison(out, findings->comparison, view);
+    else
+        format->write_report(out, findings->report, view);
+}
+
+static enum tb_status write_output(const struct tb_output *output, const struct tb_findings *findings,
+                                   enum tb_grouping by, struct tb_error *error)
 {
     struct tb_text text = {0};
-    output->format->write_report(&text, report, &(struct tb_view){.style.unicode = true, .by = by});
+    tb_findings_write(&text, findings, output->format, &(struct tb_view){.style.unicode = true, .by = by});
     enum tb_status status = text.failed ? cannot_write(output->path, ENOMEM, error)
                                         : tb_file_replace(output->path, text.data, text.length, error);
     tb_text_release(&text);
     return status;
 }
 
-bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_report *report, enum tb_grouping by)
+bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by)
 {
     struct tb_error error;
     bool claimed = outputs->count == 0;
-    if (claimed && claim_defaults(outputs, report->started, &error) != TB_OK) {
+    if (claimed && claim_defaults(outputs, findings->report->started, &error) != TB_OK) {
         tb_console_complain(error.message);
         return false;
     }
     bool all_written = true;
     for (struct tb_output *output = outputs->items; output < outputs->items + outputs->count; output++) {
-        output->written = write_output(output, report, by, &error) == TB_OK;
+        output->written = write_output(output, findings, by, &error) == TB_OK;
         if (output->written)
             continue;
         tb_console_complain(error.message);

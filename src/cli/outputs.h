@@ -10,6 +10,15 @@ struct tb_output {
     bool written;
 };
 
+/* What is written: a report, or a comparison and its new side's report. */
+struct tb_findings {
+    const struct tb_report *report;
+    const struct tb_comparison *comparison; /* May be NULL. */
+};
+
+void tb_findings_write(struct tb_text *out, const struct tb_findings *findings, const struct tb_format *format,
+                       const struct tb_view *view);
+
 /* Starts zeroed. */
 struct tb_outputs {
     struct tb_output *items;
@@ -25,7 +34,7 @@ enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_er
 
 /* Writes every file that it can, and complains of the rest. With no -o, it first claims default names that no file has.
  * False unless all were written. */
-bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_report *report, enum tb_grouping by);
+bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by);
 void tb_outputs_release(struct tb_outputs *outputs);
 
 #endif

@@ -60,7 +60,8 @@ static void draw_bar(const struct tb_progress_view *view, const struct tb_progre
     if (progress->failures)
         add_piece(&line, TB_TONE_BAD, tb_format("  %zu failed", progress->failures));
     add_piece(&line, TB_TONE_PLAIN,
-              tb_format("  %s round %d/%d", progress->device->id, progress->round, progress->rounds));
+              view->stage[0] ? tb_format("  %s %s", progress->device->id, view->stage)
+                             : tb_format("  %s round %d/%d", progress->device->id, progress->round, progress->rounds));
     add_piece(&line, TB_TONE_FAINT, tb_format("  %s", progress->id));
     tb_text_append(&line.text, "\033[K");
     tb_console_write(stderr, &line.text, NULL);
@@ -70,7 +71,7 @@ static void show_progress(void *context, const struct tb_progress *progress)
 {
     struct tb_progress_view *view = context;
     if (!view->terminal) {
-        if (view->device != progress->device || view->round != progress->round)
+        if (!view->stage[0] && (view->device != progress->device || view->round != progress->round))
             fprintf(stderr, "%s: round %d of %d\n", progress->device->id, progress->round, progress->rounds);
         view->device = progress->device;
         view->round = progress->round;
@@ -97,6 +98,14 @@ struct tb_observer tb_progress_begin(struct tb_progress_view *view)
     view->terminal = tb_console_is_terminal(stderr);
     view->style = tb_console_style(stderr);
     return (struct tb_observer){view, show_progress, show_printed};
+}
+
+void tb_progress_announce(void *view, const char *stage)
+{
+    struct tb_progress_view *self = view;
+    snprintf(self->stage, sizeof self->stage, "%s", stage);
+    tb_progress_end(self);
+    fprintf(stderr, "%s\n", stage);
 }
 
 void tb_progress_end(struct tb_progress_view *view)

@@ -13,10 +13,13 @@ struct tb_progress_view {
     int64_t drawn_at_ns;
     const struct tb_device_info *device; /* Of the latest line. */
     int round;
+    char stage[80]; /* Once there is one, it is shown in place of rounds. */
 };
 
 /* The observer borrows the view. */
 struct tb_observer tb_progress_begin(struct tb_progress_view *view);
+/* Names what a gate does next. `view` is the observer's context. */
+void tb_progress_announce(void *view, const char *stage);
 /* Wipes the bar. */
 void tb_progress_end(struct tb_progress_view *view);
 

@@ -2,6 +2,7 @@
 #ifndef TB_CLI_SETTINGS_H
 #define TB_CLI_SETTINGS_H
 
+#include "gate/match.h"
 #include "report/format.h"
 #include "runner/device_choice.h"
 #include "runner/supervisor.h"
@@ -11,6 +12,13 @@ struct tb_fail_on {
     bool skip;
     bool unchecked;
     bool unexpected_pass;
+};
+
+/* How a gate's base side differs from its new side. Either text may be NULL. */
+struct tb_base_options {
+    const char *folder;
+    const char *program;
+    struct tb_words environment; /* "NAME=VALUE" */
 };
 
 struct tb_settings {
@@ -23,6 +31,10 @@ struct tb_settings {
     struct tb_selectors cases;
     struct tb_run_options run;
     struct tb_fail_on fail_on;
+    const char *baseline; /* May be NULL. */
+    struct tb_policy policy;
+    struct tb_base_options base;
+    int64_t max_time_ns;
     struct tb_words best;
     enum tb_grouping by;
     struct tb_words outputs;

@@ -5,8 +5,10 @@
 #include "cli/console.h"
 #include "runner/interrupt.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static enum tb_status add_file(struct tb_workload *workload, const char *path, struct tb_error *error)
@@ -119,4 +121,19 @@ enum tb_status tb_devices_find(const struct tb_settings *settings, bool describe
     if (found->warnings.length)
         tb_console_complain(found->warnings.data);
     return tb_devices_choose(&settings->devices, found, error);
+}
+
+const char *tb_host_name(void)
+{
+    static char name[HOST_NAME_MAX + 1];
+    return name[0] || gethostname(name, sizeof name - 1) == 0 ? name : "unknown";
+}
+
+void tb_report_begin(struct tb_report *report, const struct tb_discovery *devices)
+{
+    time_t now = time(NULL);
+    struct tm utc;
+    strftime(report->started, sizeof report->started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+    report->machine = devices->machine;
+    report->machine.host = tb_host_name();
 }

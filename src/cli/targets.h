@@ -21,4 +21,9 @@ void tb_workload_release(struct tb_workload *workload);
 enum tb_status tb_devices_find(const struct tb_settings *settings, bool describe_machine, struct tb_discovery *found,
                                struct tb_error *error);
 
+/* Lives as long as the process. */
+const char *tb_host_name(void);
+/* Gives a report of a run on these devices its time and its machine. */
+void tb_report_begin(struct tb_report *report, const struct tb_discovery *devices);
+
 #endif

@@ -66,13 +66,13 @@ static void report_progress(void *context)
     run->observer->progress(run->observer->context, progress);
 }
 
-static enum tb_status find_limit(const struct run *run, const struct tb_job *job, int64_t *limit_ns,
-                                 struct tb_error *error)
+enum tb_status tb_run_time_limit(const struct tb_run_options *options, const struct tb_item *item,
+                                 const struct tb_device_info *device, int64_t *limit_ns, struct tb_error *error)
 {
-    double limit = run->options->timeout_ns ? (double)run->options->timeout_ns : DEFAULT_TIMEOUT_NS;
-    struct tb_scope scope = tb_device_scope(job->record.device);
-    const struct tb_expr *own = run->options->timeout_ns ? NULL : job->item->variant->timeout;
-    enum tb_status status = tb_item_evaluate(job->item, &scope, own, &limit, error);
+    double limit = options->timeout_ns ? (double)options->timeout_ns : DEFAULT_TIMEOUT_NS;
+    struct tb_scope scope = tb_device_scope(device);
+    const struct tb_expr *own = options->timeout_ns ? NULL : item->variant->timeout;
+    enum tb_status status = tb_item_evaluate(item, &scope, own, &limit, error);
     if (status != TB_OK)
         return tb_error_within(error, status, "timeout");
     if (!(limit > 0))
@@ -88,11 +88,12 @@ static void run_trial(struct run *run, struct tb_station *station, struct tb_job
     report_progress(run);
     struct tb_trial trial = {.item = job->item,
                              .seed = (uint64_t)run->options->seed,
-                             .check = job->rounds_done == 0,
+                             .check = job->rounds_done == 0 && !run->options->brief,
+                             .brief = run->options->brief,
                              .time = !run->options->check_only};
     struct tb_outcome outcome = {.status = TB_RESULT_ERROR};
     int64_t limit_ns = 0;
-    if (find_limit(run, job, &limit_ns, &outcome.message) == TB_OK) {
+    if (tb_run_time_limit(run->options, job->item, job->record.device, &limit_ns, &outcome.message) == TB_OK) {
         if (!tb_station_run(station, &trial, limit_ns, &outcome))
             return;
         if (trial.check && station->printed.length)

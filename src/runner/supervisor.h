@@ -28,9 +28,14 @@ struct tb_run_options {
     int rounds;
     int64_t seed;
     bool check_only;
+    bool brief;                /* No round checks, and each is brief (runner/trial/trial.h). */
     int64_t timeout_ns;        /* In place of the cases' own, unless 0. */
     int64_t driver_timeout_ns; /* For a worker to open its device. */
 };
+
+/* How long one trial of the item may take. */
+enum tb_status tb_run_time_limit(const struct tb_run_options *options, const struct tb_item *item,
+                                 const struct tb_device_info *device, int64_t *limit_ns, struct tb_error *error);
 
 /* Fills in the report's devices, records, seed and `complete`; its machine must be set. If the process is interrupted
  * (runner/interrupt.h) this still succeeds, with what had finished. */

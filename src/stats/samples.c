@@ -29,12 +29,17 @@ static int compare_values(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+void tb_sort_rising(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_values);
+}
+
 double *tb_samples_sorted(const struct tb_samples *samples)
 {
     double *sorted = tb_zeroed(samples->count, sizeof *sorted);
     if (sorted && samples->count) {
         memcpy(sorted, samples->values, samples->count * sizeof *sorted);
-        qsort(sorted, samples->count, sizeof *sorted, compare_values);
+        tb_sort_rising(sorted, samples->count);
     }
     return sorted;
 }

@@ -15,6 +15,7 @@ struct tb_samples {
 bool tb_samples_add(struct tb_samples *samples, double value);
 void tb_samples_release(struct tb_samples *samples);
 
+void tb_sort_rising(double *values, size_t count);
 /* A copy of the values in rising order, to free. NULL if memory ran out. */
 double *tb_samples_sorted(const struct tb_samples *samples);
 /* The value `fraction` of the way through sorted values, interpolated. NaN if there are none. */

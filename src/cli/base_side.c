@@ -1,0 +1,189 @@
+#include "cli/base_side.h"
+
+#include "base/folder.h"
+#include "cli/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Takes over `text`. NULL if that is, or if memory ran out. */
+static const char *keep(struct tb_arena *arena, char *text)
+{
+    const char *kept = text ? tb_arena_string(arena, text) : NULL;
+    free(text);
+    return kept;
+}
+
+static enum tb_status push_made(struct tb_words *words, char *word, struct tb_arena *arena, struct tb_error *error)
+{
+    const char *kept = keep(arena, word);
+    return kept ? tb_words_push(words, kept, arena, error) : tb_error_no_memory(error);
+}
+
+/* ---- Suites ---- */
+
+/* An absolute path counts as relative if it is under the working folder. NULL for any other. */
+static const char *relative_part(const char *path)
+{
+    if (path[0] != '/')
+        return path;
+    char *folder = getcwd(NULL, 0);
+    size_t length = folder ? strlen(folder) : 0;
+    bool under = folder && strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+    free(folder);
+    return under ? path + length + (path[length] == '/') : NULL;
+}
+
+/* A suite that the base side lacks is left out: its results are new. */
+static enum tb_status relocate(const char *folder, const char *operand, struct tb_words *operands,
+                               struct tb_arena *arena, struct tb_error *error)
+{
+    const char *relative = relative_part(operand);
+    if (!relative || access(operand, F_OK) != 0)
+        return tb_error_set(error, TB_INVALID,
+                            "%s is %s, so it is the same on both sides; name suites by relative paths", operand,
+                            relative ? "an installed suite" : "outside the working folder");
+    const char *path = keep(arena, tb_format("%s/%s", folder, relative));
+    if (!path)
+        return tb_error_no_memory(error);
+    return access(path, F_OK) == 0 ? tb_words_push(operands, path, arena, error) : TB_OK;
+}
+
+static enum tb_status find_suites(const struct tb_settings *settings, struct tb_words *operands, struct tb_arena *arena,
+                                  struct tb_error *error)
+{
+    const char *folder = settings->base.folder;
+    if (!tb_is_folder(folder))
+        return tb_error_set(error, TB_INVALID, "%s is not a folder", folder);
+    if (settings->operands.count == 0)
+        return tb_error_set(error, TB_INVALID, "name the suites, by relative paths");
+    *operands = (struct tb_words){0};
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < settings->operands.count; i++)
+        status = relocate(folder, settings->operands.items[i], operands, arena, error);
+    if (status == TB_OK && operands->count == 0)
+        return tb_error_set(error, TB_INVALID, "%s has none of these suites, so the two sides have no result in common",
+                            folder);
+    return status;
+}
+
+/* ---- Another tbench ---- */
+
+/* Only options that every version has. */
+static enum tb_status list_selectors(const struct tb_settings *settings, struct tb_base_side *base,
+                                     struct tb_error *error)
+{
+    struct tb_foreign *foreign = &base->foreign;
+    const struct {
+        const char *option;
+        const struct tb_words *values;
+        struct tb_words *list;
+    } rows[] = {
+        {"--backend", &settings->devices.backends, &foreign->selectors},
+        {"--device", &settings->devices.devices, &foreign->selectors},
+        {"--where", &settings->devices.predicates, &foreign->selectors},
+        {"--case", &settings->cases.cases, &foreign->selectors},
+        {"--tag", &settings->cases.tags, &foreign->arguments},
+        {"--skip", &settings->cases.skips, &foreign->arguments},
+        {"--skip-tag", &settings->cases.skip_tags, &foreign->arguments},
+        {"--set", &settings->cases.sets, &foreign->arguments},
+    };
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; i < TB_COUNT(rows); i++) {
+        for (size_t j = 0; status == TB_OK && j < rows[i].values->count; j++)
+            status = push_made(rows[i].list, tb_format("%s=%s", rows[i].option, rows[i].values->items[j]), &base->arena,
+                               error);
+    }
+    return status;
+}
+
+static enum tb_status load_foreign(const struct tb_settings *settings, const struct tb_words *operands,
+                                   struct tb_base_side *base, struct tb_error *error)
+{
+    struct tb_foreign *foreign = &base->foreign;
+    const char *program = settings->base.program;
+    bool is_here = !strchr(program, '/') && access(program, X_OK) == 0 && !tb_is_folder(program);
+    foreign->program = is_here ? keep(&base->arena, tb_format("./%s", program)) : program;
+    enum tb_status status = foreign->program ? list_selectors(settings, base, error) : tb_error_no_memory(error);
+    if (status == TB_OK)
+        status = push_made(&foreign->arguments, tb_format("--seed=%" PRId64, settings->run.seed), &base->arena, error);
+    if (status == TB_OK && settings->run.timeout_ns)
+        status = push_made(&foreign->arguments, tb_format("--timeout=%" PRId64 "ns", settings->run.timeout_ns),
+                           &base->arena, error);
+    for (size_t i = 0; status == TB_OK && i < operands->count; i++)
+        status = push_made(&foreign->arguments,
+                           tb_format("%s%s", operands->items[i][0] == '-' ? "./" : "", operands->items[i]),
+                           &base->arena, error);
+    if (status == TB_OK)
+        status = tb_foreign_greet(foreign, error);
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "--base-exe");
+}
+
+/* ---- The side ---- */
+
+/* It has no value of a variable, since reports get published. */
+static const char *describe(const struct tb_base_options *options, struct tb_arena *arena)
+{
+    struct tb_text text = {0};
+    if (options->program)
+        tb_text_printf(&text, "%s%s", options->program, options->folder ? " in " : "");
+    tb_text_append(&text, options->folder ? options->folder : "");
+    tb_text_append(&text, text.length ? "" : "itself");
+    for (size_t i = 0; i < options->environment.count; i++) {
+        const char *setting = options->environment.items[i];
+        tb_text_printf(&text, "%s%.*s", i ? ", " : " with another ", (int)strcspn(setting, "="), setting);
+    }
+    return keep(arena, tb_text_take(&text));
+}
+
+static enum tb_status blame_base(enum tb_status status, struct tb_error *error)
+{
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "on the base side");
+}
+
+enum tb_status tb_base_side_load(const struct tb_settings *settings, struct tb_base_side *base, struct tb_side *side,
+                                 struct tb_error *error)
+{
+    const struct tb_base_options *options = &settings->base;
+    base->description = describe(options, &base->arena);
+    side->environment = tb_environment_with(&options->environment, &base->arena);
+    if (!base->description || !side->environment)
+        return tb_error_no_memory(error);
+    struct tb_settings own = *settings;
+    enum tb_status status = options->folder ? find_suites(settings, &own.operands, &base->arena, error) : TB_OK;
+    if (status != TB_OK)
+        return tb_error_within(error, status, "--base-dir");
+    char **environment = tb_environment_enter(side->environment);
+    if (options->program) {
+        status = load_foreign(settings, &own.operands, base, error);
+        side->foreign = &base->foreign;
+        side->selection = NULL;
+    } else if (options->folder || options->environment.count > 0) {
+        status = blame_base(tb_workload_load(&own, &base->workload, error), error);
+        side->selection = base->workload.selection;
+    }
+    tb_environment_enter(environment);
+    /* No case matched, which on this side means that there is nothing to compare with. */
+    return status == TB_UNAVAILABLE ? TB_INVALID : status;
+}
+
+enum tb_status tb_base_side_find_devices(const struct tb_settings *settings, struct tb_base_side *base,
+                                         struct tb_side *side, struct tb_error *error)
+{
+    if (side->foreign || settings->base.environment.count == 0)
+        return TB_OK;
+    char **environment = tb_environment_enter(side->environment);
+    enum tb_status status = tb_devices_find(settings, true, &base->devices, error);
+    tb_environment_enter(environment);
+    side->devices = &base->devices;
+    return blame_base(status, error);
+}
+
+void tb_base_side_release(struct tb_base_side *base)
+{
+    tb_discovery_release(&base->devices);
+    tb_workload_release(&base->workload);
+    tb_arena_release(&base->arena);
+}

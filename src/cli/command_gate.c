@@ -1,0 +1,87 @@
+#include "cli/commands.h"
+
+#include "cli/base_side.h"
+#include "cli/console.h"
+#include "cli/progress.h"
+#include "cli/publish.h"
+#include "gate/gate.h"
+#include "runner/interrupt.h"
+
+struct session {
+    struct tb_workload workload;
+    struct tb_discovery devices;
+    struct tb_base_side base;
+    struct tb_outputs outputs;
+    struct tb_gate gate;
+    struct tb_comparison comparison;
+};
+
+static enum tb_status protect_base(const struct session *session, struct tb_error *error)
+{
+    const struct tb_workload *workload = &session->base.workload;
+    for (size_t i = 0; i < workload->suite_count; i++) {
+        if (tb_outputs_include(&session->outputs, workload->suites[i]->path))
+            return tb_error_set(error, TB_INVALID, "-o would overwrite %s, a suite of the base side",
+                                workload->suites[i]->path);
+    }
+    return TB_OK;
+}
+
+/* Everything that can be refused before a kernel runs. */
+static enum tb_status prepare(const struct tb_settings *settings, struct session *session, struct tb_error *error)
+{
+    struct tb_gate *gate = &session->gate;
+    enum tb_status status = tb_workload_load(settings, &session->workload, error);
+    gate->base = gate->new = (struct tb_side){.selection = session->workload.selection, .devices = &session->devices};
+    if (status == TB_OK)
+        status = tb_base_side_load(settings, &session->base, &gate->base, error);
+    if (status == TB_OK)
+        status = tb_outputs_plan(&settings->outputs, tb_host_name(), &session->workload, &session->outputs, error);
+    if (status == TB_OK)
+        status = protect_base(session, error);
+    if (status != TB_OK)
+        return status;
+    tb_interrupt_catch();
+    status = tb_devices_find(settings, true, &session->devices, error);
+    return status == TB_OK ? tb_base_side_find_devices(settings, &session->base, &gate->base, error) : status;
+}
+
+static enum tb_status judge(const struct tb_settings *settings, struct session *session, struct tb_error *error)
+{
+    struct tb_gate *gate = &session->gate;
+    tb_report_begin(&gate->new.report, gate->new.devices);
+    if (!gate->base.foreign)
+        tb_report_begin(&gate->base.report, gate->base.devices);
+    struct tb_progress_view view = {0};
+    struct tb_observer observer = tb_progress_begin(&view);
+    gate->policy = &settings->policy;
+    gate->options = &settings->run;
+    gate->max_time_ns = settings->max_time_ns;
+    gate->observer = &observer;
+    gate->announce = tb_progress_announce;
+    enum tb_status status = tb_gate_run(gate, &session->comparison, error);
+    gate->observer = NULL;
+    tb_progress_end(&view);
+    session->comparison.base = session->base.description;
+    return status;
+}
+
+int tb_command_gate(const struct tb_settings *settings)
+{
+    tb_publish_prepare();
+    struct session session = {0};
+    struct tb_error error;
+    enum tb_status status = prepare(settings, &session, &error);
+    if (status == TB_OK)
+        status = judge(settings, &session, &error);
+    int code = status == TB_OK ? tb_publish_comparison(settings, &session.outputs, &session.comparison)
+                               : tb_console_exit_code(status, &error);
+    tb_comparison_release(&session.comparison);
+    tb_report_release(&session.gate.base.report);
+    tb_report_release(&session.gate.new.report);
+    tb_outputs_release(&session.outputs);
+    tb_base_side_release(&session.base);
+    tb_discovery_release(&session.devices);
+    tb_workload_release(&session.workload);
+    return code;
+}

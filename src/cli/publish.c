@@ -1,0 +1,91 @@
+#include "cli/publish.h"
+
+#include "cli/console.h"
+#include "report/table.h"
+#include "report/units.h"
+#include "runner/interrupt.h"
+
+#include <signal.h>
+
+void tb_publish_prepare(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static void append_destinations(struct tb_text *out, const struct tb_outputs *outputs)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (outputs->items[i].written) {
+            tb_text_append(out, written++ ? ", " : "Saved ");
+            tb_style_append(out, &(struct tb_style){0}, TB_TONE_PLAIN, outputs->items[i].path);
+        }
+    }
+    tb_text_append(out, written ? "\n" : "");
+}
+
+static bool is_run(const struct tb_findings *findings)
+{
+    return !findings->comparison || findings->comparison->from_run;
+}
+
+/* Where standard output is for a program, the closing words that a person needs go to standard error. */
+bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, const struct tb_findings *findings)
+{
+    /* Only a run has files by default. */
+    bool saved = (outputs->count == 0 && !is_run(findings)) || tb_outputs_write(outputs, findings, settings->by);
+    struct tb_text out = {0};
+    struct tb_text closing = {0};
+    tb_findings_write(&out, findings, settings->format,
+                      &(struct tb_view){.style = tb_console_style(stdout), .by = settings->by});
+    if (settings->format != &tb_table_format) {
+        struct tb_style style = tb_console_style(stderr);
+        if (is_run(findings))
+            tb_table_write_notes(&closing, findings->report, &style);
+        if (findings->comparison)
+            tb_table_write_comparison_notes(&closing, findings->comparison, &style);
+    }
+    append_destinations(settings->format == &tb_table_format ? &out : &closing, outputs);
+    struct tb_error error;
+    bool shown = tb_console_write(stdout, &out, &error) == TB_OK;
+    tb_console_write(stderr, &closing, NULL);
+    if (!shown)
+        tb_console_complain(error.message);
+    return saved && shown;
+}
+
+static bool fails_on(bool asked, const char *word, size_t count)
+{
+    if (!asked || count == 0)
+        return false;
+    struct tb_error message;
+    tb_error_write(&message, "--fail-on %s fails this run: %zu result%s", word, count, tb_plural(count));
+    tb_console_complain(message.message);
+    return true;
+}
+
+bool tb_fail_on_applies(const struct tb_fail_on *fail_on, const struct tb_tally *tally)
+{
+    bool failed = fails_on(fail_on->skip, "skip", tally->of_status[TB_RESULT_SKIP]);
+    failed |= fails_on(fail_on->unchecked, "unchecked", tally->of_status[TB_RESULT_UNCHECKED]);
+    failed |= fails_on(fail_on->unexpected_pass, "unexpected_pass", tally->unexpected_passes);
+    return failed;
+}
+
+int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs *outputs,
+                          const struct tb_comparison *comparison)
+{
+    bool published = tb_publish(settings, outputs, &(struct tb_findings){comparison->report, comparison});
+    if (!comparison->complete)
+        return TB_EXIT_SIGNAL + tb_interrupt_signal();
+    if (!published)
+        return TB_EXIT_USAGE;
+    struct tb_tally tally = tb_report_tally(comparison->report);
+    if (tb_fail_on_applies(&settings->fail_on, &tally) || tb_comparison_tally(comparison).failures > 0)
+        return TB_EXIT_FAILED;
+    if (comparison->change_count > 0 || tally.of_status[TB_RESULT_SKIP] < tally.total)
+        return TB_EXIT_OK;
+    tb_console_complain("nothing was compared: all results were skipped");
+    return TB_EXIT_NOTHING;
+}

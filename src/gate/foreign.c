@@ -1,0 +1,151 @@
+#include "gate/foreign.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "report/read.h"
+#include "runner/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LOG_TAIL_BYTES = 8192, SHOWN_TAIL_BYTES = 1024, POLL_MS = 2, CANNOT_EXEC = 127 };
+
+static const int64_t GRACE_NS = 2000000000;
+static const int64_t GREETING_NS = 30000000000;
+
+struct ending {
+    bool stopped; /* By this process. */
+    int code;     /* As a shell gives it. */
+    char log[LOG_TAIL_BYTES];
+};
+
+_Noreturn static void become(const char *const *argv, pid_t parent, int log)
+{
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_DFL);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (getppid() == parent && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
+        dup2(log, STDERR_FILENO) >= 0)
+        execvp(argv[0], (char *const *)argv);
+    dprintf(log, "cannot start it: %s\n", strerror(errno));
+    _exit(CANNOT_EXEC);
+}
+
+static void await(pid_t child, int64_t deadline_ns, struct ending *ending)
+{
+    int status = 0;
+    int64_t stopped_at_ns = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        int64_t now_ns = tb_clock_ns();
+        if (!ending->stopped && (tb_interrupt_signal() || (deadline_ns && now_ns > deadline_ns))) {
+            ending->stopped = true;
+            stopped_at_ns = now_ns;
+            kill(-child, SIGTERM);
+        } else if (ending->stopped && now_ns - stopped_at_ns > GRACE_NS) {
+            kill(-child, SIGKILL);
+        }
+        poll(NULL, 0, POLL_MS);
+    }
+    ending->stopped |= tb_interrupt_signal() != 0;
+    ending->code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static enum tb_status execute(const char *const *argv, int64_t deadline_ns, struct ending *ending,
+                              struct tb_error *error)
+{
+    signal(SIGCHLD, SIG_DFL);
+    int log = memfd_create("tbench", MFD_CLOEXEC);
+    pid_t parent = getpid();
+    pid_t child = log < 0 ? -1 : fork();
+    if (child == 0)
+        become(argv, parent, log);
+    enum tb_status status =
+        child < 0 ? tb_error_set(error, TB_IO, "cannot start %s: %s", argv[0], strerror(errno)) : TB_OK;
+    if (status == TB_OK) {
+        await(child, deadline_ns, ending);
+        off_t start = lseek(log, 0, SEEK_END) - (LOG_TAIL_BYTES - 1);
+        ssize_t got = pread(log, ending->log, LOG_TAIL_BYTES - 1, TB_MAX(start, 0));
+        ending->log[TB_MAX(got, 0)] = '\0';
+    }
+    if (log >= 0)
+        close(log);
+    return status;
+}
+
+static enum tb_status complain(const char *program, const char *fault, const struct ending *ending,
+                               struct tb_error *error)
+{
+    size_t length = strlen(ending->log);
+    return tb_error_set(error, TB_INVALID, "%s %s, and exited with code %d%s%s", program, fault, ending->code,
+                        length ? "; it printed:\n" : "", ending->log + length - TB_MIN(length, SHOWN_TAIL_BYTES));
+}
+
+enum tb_status tb_foreign_greet(struct tb_foreign *foreign, struct tb_error *error)
+{
+    const char *const argv[] = {foreign->program, "run", "--help", NULL};
+    struct ending ending = {0};
+    enum tb_status status = execute(argv, tb_clock_ns() + GREETING_NS, &ending, error);
+    if (status == TB_OK && ending.code == CANNOT_EXEC)
+        return complain(foreign->program, "did not run", &ending, error);
+    foreign->has_brief = strstr(ending.log, "--brief") != NULL;
+    return status;
+}
+
+static const char **append_words(const char **at, const struct tb_words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        *at++ = words->items[i];
+    return at;
+}
+
+static enum tb_status run_into(const struct tb_foreign *foreign, const struct tb_words *selectors, const char *path,
+                               int64_t deadline_ns, struct ending *ending, struct tb_error *error)
+{
+    const char *first[] = {foreign->program, "run", "--rounds", "1", "-o", path};
+    const char **argv = tb_zeroed(TB_COUNT(first) + selectors->count + foreign->arguments.count + 1, sizeof *argv);
+    if (!argv)
+        return tb_error_no_memory(error);
+    const char **at = append_words(argv, &(struct tb_words){first, TB_COUNT(first)});
+    append_words(append_words(at, selectors), &foreign->arguments);
+    enum tb_status status = execute(argv, deadline_ns, ending, error);
+    free(argv);
+    return status;
+}
+
+enum tb_status tb_foreign_run(const struct tb_foreign *foreign, const struct tb_words *selectors, int64_t deadline_ns,
+                              struct tb_report *report, struct tb_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = tb_format("%s/tbench-XXXXXX.json", folder && *folder ? folder : "/tmp");
+    int file = path ? mkstemps(path, (int)strlen(".json")) : -1;
+    if (file < 0) {
+        free(path);
+        return tb_error_set(error, TB_IO, "cannot make a temporary file for a report: %s", strerror(errno));
+    }
+    close(file);
+    struct ending ending = {0};
+    struct stat facts;
+    enum tb_status status = run_into(foreign, selectors, path, deadline_ns, &ending, error);
+    if (status == TB_OK && !ending.stopped) {
+        if (stat(path, &facts) != 0 || facts.st_size == 0)
+            status = complain(foreign->program, "wrote no report", &ending, error);
+        else if ((status = tb_report_read(path, report, error)) != TB_OK)
+            tb_error_prefix(error, "the report of %s", foreign->program);
+        else if (!report->complete)
+            status = complain(foreign->program, "was interrupted", &ending, error);
+    }
+    unlink(path);
+    free(path);
+    return status;
+}

@@ -1,0 +1,229 @@
+#include "gate/gate.h"
+
+#include "base/clock.h"
+#include "gate/foreign.h"
+#include "gate/pairs.h"
+#include "runner/interrupt.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct hearing {
+    struct tb_gate *gate;
+    struct tb_pairs pairs;
+    struct tb_contest *contests;
+    size_t contest_count;
+    struct tb_contest **of_record; /* For each of the new side's records: its contest, or NULL. */
+    struct tb_heat *heats;         /* One for each of the new side's devices. */
+    struct tb_arena arena;
+
+    int64_t started_ns;
+    double pair_ns; /* What one pair of one result has lately cost. */
+};
+
+static void announce(const struct hearing *hearing, const char *stage)
+{
+    hearing->gate->announce(hearing->gate->observer->context, stage);
+}
+
+/* ---- The first pair, which checks ---- */
+
+static enum tb_status check_side(const struct hearing *hearing, enum tb_side_index index, struct tb_error *error)
+{
+    struct tb_side *side = hearing->pairs.sides[index];
+    struct tb_run_options options = *hearing->gate->options;
+    options.rounds = 1;
+    announce(hearing, index == TB_BASE ? "checking the base side" : "checking the new side");
+    char **own = tb_environment_enter(side->environment);
+    enum tb_status status =
+        side->foreign
+            ? tb_foreign_run(side->foreign, &side->foreign->selectors, 0, &side->report, error)
+            : tb_supervise(side->selection, side->devices, &options, hearing->gate->observer, &side->report, error);
+    tb_environment_enter(own);
+    return status;
+}
+
+static enum tb_status match(const struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
+{
+    const struct tb_gate *gate = hearing->gate;
+    tb_comparison_release(comparison);
+    *comparison = (struct tb_comparison){.method = TB_COMPARED_PAIRS,
+                                         .threshold = gate->policy->threshold,
+                                         .complete = !tb_interrupt_signal(),
+                                         .report = &gate->new.report,
+                                         .history = &gate->base.report,
+                                         .history_count = 1};
+    return tb_comparison_match(comparison, &gate->base.report, NULL, error);
+}
+
+/* ---- Contests ---- */
+
+static enum tb_status find_items(struct hearing *hearing, enum tb_side_index side, struct tb_error *error)
+{
+    const struct tb_selection *selection = hearing->pairs.sides[side]->selection;
+    struct tb_name_map items = {0};
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && selection && i < selection->count; i++)
+        status = tb_name_map_put(&items, selection->items[i].id, &selection->items[i], error);
+    for (size_t i = 0; i < hearing->contest_count; i++) {
+        struct tb_contender *contender = &hearing->contests[i].sides[side];
+        contender->item = tb_name_map_find(&items, contender->record->id);
+    }
+    tb_name_map_release(&items);
+    return status;
+}
+
+static bool open_contest(struct hearing *hearing, const struct tb_change *change)
+{
+    struct tb_report *base = &hearing->gate->base.report;
+    struct tb_report *new = &hearing->gate->new.report;
+    struct tb_contest *contest = &hearing->contests[hearing->contest_count++];
+    size_t index = (size_t)(change->after - new->records);
+    hearing->of_record[index] = contest;
+    struct tb_heat *heat = &hearing->heats[change->after->device - new->devices];
+    if (!heat->contests)
+        heat->contests =
+            tb_arena_alloc(&hearing->arena, hearing->gate->new.selection->count, sizeof(struct tb_contest *));
+    if (!heat->contests)
+        return false;
+    heat->contests[heat->count++] = contest;
+    return tb_contest_open(contest, &base->records[change->before - base->records], &new->records[index],
+                           change->metric);
+}
+
+static enum tb_status open_contests(struct hearing *hearing, const struct tb_comparison *comparison,
+                                    struct tb_error *error)
+{
+    const struct tb_report *new = comparison->report;
+    hearing->contests = tb_arena_alloc(&hearing->arena, comparison->change_count, sizeof *hearing->contests);
+    hearing->of_record = tb_arena_alloc(&hearing->arena, new->record_count, sizeof(struct tb_contest *));
+    hearing->heats = tb_arena_alloc(&hearing->arena, new->device_count, sizeof *hearing->heats);
+    bool opened = hearing->contests && hearing->of_record && hearing->heats;
+    for (size_t i = 0; opened && i < comparison->change_count; i++)
+        opened = !tb_change_is_open(&comparison->changes[i]) || open_contest(hearing, &comparison->changes[i]);
+    enum tb_status status = opened ? find_items(hearing, TB_BASE, error) : tb_error_no_memory(error);
+    return status == TB_OK ? find_items(hearing, TB_NEW, error) : status;
+}
+
+static struct tb_ruling rule(const struct hearing *hearing, const struct tb_contest *contest)
+{
+    return tb_pairs_rule(contest->log_ratios.values, contest->log_ratios.count, hearing->gate->policy->threshold,
+                         hearing->contest_count);
+}
+
+/* Closes the contests that have a verdict, and counts the others. */
+static size_t look(const struct hearing *hearing)
+{
+    size_t open_count = 0;
+    for (size_t i = 0; i < hearing->contest_count; i++) {
+        struct tb_contest *contest = &hearing->contests[i];
+        contest->closed = contest->closed || rule(hearing, contest).verdict != TB_CHANGE_INCONCLUSIVE;
+        open_count += !contest->closed;
+    }
+    return open_count;
+}
+
+static enum tb_status run_pairs(struct hearing *hearing, struct tb_error *error)
+{
+    struct tb_progress *progress = &hearing->pairs.progress;
+    enum tb_status status = TB_OK;
+    size_t open_count;
+    for (size_t done = 1, goal = TB_PAIRS_FIRST_LOOK;
+         status == TB_OK && goal <= TB_PAIRS_LAST_LOOK && !tb_pairs_must_stop(&hearing->pairs) &&
+         (open_count = look(hearing)) > 0;
+         done = goal, goal *= 2) {
+        char stage[80];
+        snprintf(stage, sizeof stage, "pairs %zu to %zu of %zu undecided", done + 1, goal, open_count);
+        announce(hearing, stage);
+        *progress = (struct tb_progress){
+            .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
+        int64_t started_ns = tb_clock_ns();
+        for (size_t i = 0; status == TB_OK && i < hearing->gate->new.report.device_count; i++)
+            status = hearing->heats[i].count ? tb_pairs_run(&hearing->pairs, &hearing->heats[i], goal, error) : TB_OK;
+        if (progress->trials_done >= TB_SIDE_COUNT)
+            hearing->pair_ns = (double)(tb_clock_ns() - started_ns) * TB_SIDE_COUNT / (double)progress->trials_done;
+    }
+    return status;
+}
+
+/* ---- Verdicts ---- */
+
+static void advise(const struct hearing *hearing, const struct tb_ruling *ruling, size_t count, size_t open_count,
+                   struct tb_text *advice)
+{
+    if (count >= TB_PAIRS_LAST_LOOK || ruling->needed > TB_PAIRS_LAST_LOOK) {
+        tb_text_append(advice,
+                       "its noise is too great for more pairs to settle it; a quieter machine or a longer pass would");
+        return;
+    }
+    size_t goal = TB_PAIRS_FIRST_LOOK;
+    while (goal <= count || (double)goal < ruling->needed)
+        goal *= 2;
+    /* The others that are undecided take their turns too. */
+    double total_ns =
+        (double)(tb_clock_ns() - hearing->started_ns) + hearing->pair_ns * (double)((goal - count) * open_count);
+    tb_text_printf(advice, "%zu pairs would probably settle it", goal);
+    if (!tb_interrupt_signal())
+        tb_text_printf(advice, ", with --max-time %.0f%s", ceil(total_ns / (total_ns > 120e9 ? 60e9 : 1e9)),
+                       total_ns > 120e9 ? "min" : "s");
+}
+
+static bool rule_on(const struct hearing *hearing, size_t open_count, struct tb_comparison *comparison,
+                    struct tb_change *change)
+{
+    const struct tb_contest *contest = hearing->of_record[change->after - comparison->report->records];
+    struct tb_ruling ruling = rule(hearing, contest);
+    change->evidence_count = contest->log_ratios.count;
+    struct tb_text advice = {0};
+    if (ruling.verdict == TB_CHANGE_INCONCLUSIVE)
+        advise(hearing, &ruling, change->evidence_count, open_count, &advice);
+    bool ruled = !advice.failed && tb_change_rule(comparison, change, &ruling, advice.data);
+    tb_text_release(&advice);
+    return ruled;
+}
+
+/* The sides are matched afresh, since a result may have failed in a later pair. */
+static enum tb_status conclude(struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
+{
+    size_t open_count = look(hearing);
+    bool well = true;
+    for (size_t i = 0; well && i < hearing->contest_count; i++)
+        well = tb_contest_summarize(&hearing->contests[i], TB_BASE, &hearing->gate->base.report) &&
+               tb_contest_summarize(&hearing->contests[i], TB_NEW, &hearing->gate->new.report);
+    enum tb_status status = well ? match(hearing, comparison, error) : tb_error_no_memory(error);
+    hearing->gate->new.report.complete = comparison->complete;
+    for (size_t i = 0; status == TB_OK && i < comparison->change_count; i++) {
+        if (tb_change_is_open(&comparison->changes[i]) &&
+            !rule_on(hearing, open_count, comparison, &comparison->changes[i]))
+            status = tb_error_no_memory(error);
+    }
+    return status == TB_OK ? tb_comparison_enforce(comparison, hearing->gate->policy, error) : status;
+}
+
+enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error)
+{
+    struct hearing hearing = {gate, .started_ns = tb_clock_ns()};
+    hearing.pairs = (struct tb_pairs){{[TB_BASE] = &gate->base, [TB_NEW] = &gate->new},
+                                      gate->options,
+                                      gate->observer,
+                                      .deadline_ns = hearing.started_ns + gate->max_time_ns};
+    /* The base side goes first, so that what is wrong with it is known early, and no result seems new for want of time.
+     */
+    enum tb_status status = check_side(&hearing, TB_BASE, error);
+    if (status == TB_OK)
+        status = check_side(&hearing, TB_NEW, error);
+    if (status == TB_OK)
+        status = match(&hearing, comparison, error);
+    if (status == TB_OK)
+        status = open_contests(&hearing, comparison, error);
+    hearing.pair_ns = (double)(tb_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);
+    if (status == TB_OK)
+        status = run_pairs(&hearing, error);
+    if (status == TB_OK)
+        status = conclude(&hearing, comparison, error);
+    for (size_t i = 0; i < hearing.contest_count; i++)
+        tb_contest_release(&hearing.contests[i]);
+    tb_arena_release(&hearing.arena);
+    return status;
+}

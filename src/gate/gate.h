@@ -1,0 +1,24 @@
+/* Judges a change by running both sides now. Each side is checked and timed once; then the results that passed on both
+ * are timed in pairs, each until it has a verdict. */
+#ifndef TB_GATE_GATE_H
+#define TB_GATE_GATE_H
+
+#include "gate/match.h"
+#include "gate/side.h"
+
+struct tb_gate {
+    struct tb_side base;
+    struct tb_side new;
+    const struct tb_policy *policy;
+    const struct tb_run_options *options; /* Its `rounds` is not read. */
+    int64_t max_time_ns;                  /* It stops the pairs, and never the checks. */
+
+    const struct tb_observer *observer;
+    void (*announce)(void *context, const char *stage); /* It gets the observer's context. */
+};
+
+/* Fills in both sides' reports, and a zeroed comparison, which borrows them, less its `base`. If the process is
+ * interrupted this still succeeds, with what had finished. */
+enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error);
+
+#endif

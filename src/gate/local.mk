@@ -1,0 +1,8 @@
+libapp_la_SOURCES += \
+	src/gate/contest.c src/gate/contest.h \
+	src/gate/foreign.c src/gate/foreign.h \
+	src/gate/gate.c src/gate/gate.h \
+	src/gate/match.c src/gate/match.h \
+	src/gate/pairs.c src/gate/pairs.h \
+	src/gate/saved.c src/gate/saved.h \
+	src/gate/side.c src/gate/side.h

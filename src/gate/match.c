@@ -1,0 +1,320 @@
+#include "gate/match.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Counterparts ---- */
+
+/* The records of one id. */
+struct link {
+    const struct tb_record *record;
+    const struct link *next;
+};
+
+enum tb_status tb_index_add(struct tb_index *index, const struct tb_report *report, struct tb_error *error)
+{
+    struct link *links = tb_arena_alloc(&index->arena, report->record_count, sizeof *links);
+    enum tb_status status = links ? TB_OK : tb_error_no_memory(error);
+    for (size_t i = report->record_count; status == TB_OK && i-- > 0;) {
+        const struct tb_record *record = &report->records[i];
+        links[i] = (struct link){record, tb_name_map_find(&index->first, record->id)};
+        status = tb_name_map_put(&index->first, record->id, &links[i], error);
+    }
+    return status;
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "unknown";
+}
+
+static bool is_equal(const char *a, const char *b)
+{
+    return strcmp(or_unknown(a), or_unknown(b)) == 0;
+}
+
+const struct tb_record *tb_index_find(const struct tb_index *index, const struct tb_record *like)
+{
+    const struct tb_record *best = NULL;
+    int best_score = -1;
+    for (const struct link *link = tb_name_map_find(&index->first, like->id); link; link = link->next) {
+        const struct tb_device_info *device = link->record->device;
+        if (!is_equal(device->backend, like->device->backend) || !is_equal(device->name, like->device->name))
+            continue;
+        int score = 2 * is_equal(link->record->host, like->host) + is_equal(device->id, like->device->id);
+        if (score > best_score) {
+            best = link->record;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+void tb_index_release(struct tb_index *index)
+{
+    tb_name_map_release(&index->first);
+    tb_arena_release(&index->arena);
+}
+
+/* ---- Words ---- */
+
+/* NULL if memory ran out. */
+TB_PRINTF(2, 0) static const char *keep_list(struct tb_arena *arena, const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        return NULL;
+    const char *kept = tb_arena_string(arena, text);
+    free(text);
+    return kept;
+}
+
+TB_PRINTF(3, 4) static bool say(struct tb_comparison *comparison, const char **place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    *place = keep_list(&comparison->arena, format, arguments);
+    va_end(arguments);
+    return *place != NULL;
+}
+
+bool tb_comparison_note(struct tb_comparison *comparison, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = keep_list(&comparison->arena, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; note && i < comparison->note_count; i++) {
+        if (strcmp(comparison->notes[i], note) == 0)
+            return true;
+    }
+    const char **notes = note ? tb_list_grow(comparison->notes, comparison->note_count, sizeof *notes) : NULL;
+    if (!notes)
+        return false;
+    notes[comparison->note_count++] = note;
+    comparison->notes = notes;
+    return true;
+}
+
+static bool tell_status(struct tb_comparison *comparison, struct tb_change *change, const struct tb_record *record)
+{
+    return say(comparison, &change->note, "%s on the %s side%s%s", tb_result_status_name(record->status),
+               record == change->after ? "new" : "base", record->message ? ": " : "",
+               record->message ? record->message : "");
+}
+
+/* ---- Verdicts without statistics ---- */
+
+const struct tb_summary *tb_record_times(const struct tb_record *record, enum tb_metric metric)
+{
+    const struct tb_summary *times = NULL;
+    if (record)
+        times = metric == TB_METRIC_KERNEL ? record->kernel_ns : record->wall_ns;
+    return times && isfinite(times->median) ? times : NULL;
+}
+
+static double median_of(const struct tb_record *record, enum tb_metric metric)
+{
+    const struct tb_summary *times = tb_record_times(record, metric);
+    return times ? times->median : NAN;
+}
+
+bool tb_change_is_open(const struct tb_change *change)
+{
+    return change->verdict == TB_CHANGE_INCONCLUSIVE && !change->remedy;
+}
+
+/* Both passed. */
+static bool judge_passes(struct tb_comparison *comparison, struct tb_change *change)
+{
+    const struct tb_record *before = change->before;
+    const struct tb_record *after = change->after;
+    change->verdict = isnan(change->base_ns) ? TB_CHANGE_SAME : TB_CHANGE_INCONCLUSIVE;
+    if (!isnan(change->base_ns) && isnan(change->new_ns))
+        change->remedy =
+            "only the base side has a time; time the new side too, without --check-only or \"timing\": false";
+    else if (isnan(change->base_ns) && !isnan(change->new_ns))
+        change->note = "only the new side has a time, so only the checks are compared";
+    else if (!isnan(change->base_ns) && before->metric != after->metric)
+        return say(comparison, &change->note, "the metric changed from %s to %s, so wall times are compared",
+                   tb_metric_name(before->metric), tb_metric_name(after->metric));
+    else if (before->status == TB_RESULT_PASS && after->status == TB_RESULT_UNCHECKED)
+        change->note = "the base side checks this result, and the new side does not";
+    return true;
+}
+
+static bool judge(struct tb_comparison *comparison, struct tb_change *change)
+{
+    const struct tb_record *before = change->before;
+    const struct tb_record *after = change->after;
+    if (!after) {
+        change->verdict = TB_CHANGE_MISSING;
+        change->note = "the new side has no such result";
+        return true;
+    }
+    if (!tb_result_passed(after->status)) {
+        change->verdict = tb_result_failed(after->status) ? TB_CHANGE_BROKEN : TB_CHANGE_MISSING;
+        return tell_status(comparison, change, after);
+    }
+    if (before && tb_result_passed(before->status))
+        return judge_passes(comparison, change);
+    change->verdict = TB_CHANGE_NEW;
+    return !before || tell_status(comparison, change, before);
+}
+
+/* Whether the record says anything of the code, good or bad, that was not taken for granted. */
+static bool counts(const struct tb_record *record)
+{
+    return record && (tb_result_passed(record->status) || tb_result_failed(record->status));
+}
+
+static bool add_change(struct tb_comparison *comparison, const struct tb_record *before, const struct tb_record *after)
+{
+    /* To skip a failure, or to mark it as known, loses no pass. */
+    if (!counts(after) && !(counts(before) && (!after || tb_result_passed(before->status))))
+        return true;
+    struct tb_change *changes = tb_list_grow(comparison->changes, comparison->change_count, sizeof *changes);
+    if (!changes)
+        return false;
+    comparison->changes = changes;
+    struct tb_change *change = &changes[comparison->change_count++];
+    const struct tb_record *subject = after ? after : before;
+    bool metrics_differ =
+        before && after && tb_record_headline(before) && tb_record_headline(after) && before->metric != after->metric;
+    enum tb_metric metric =
+        metrics_differ ? TB_METRIC_WALL : (before && tb_record_headline(before) ? before : subject)->metric;
+    *change = (struct tb_change){subject,
+                                 before,
+                                 after,
+                                 .metric = metric,
+                                 .base_ns = median_of(before, metric),
+                                 .new_ns = median_of(after, metric),
+                                 .ratio = NAN,
+                                 .ratio_low = NAN,
+                                 .ratio_high = NAN};
+    return judge(comparison, change);
+}
+
+static bool note_driver(struct tb_comparison *comparison, const struct tb_device_info *before,
+                        const struct tb_device_info *after)
+{
+    return is_equal(before->driver, after->driver) ||
+           tb_comparison_note(comparison, "the driver of %s (%s) changed from %s to %s", after->id,
+                              or_unknown(after->name), or_unknown(before->driver), or_unknown(after->driver));
+}
+
+static enum tb_status refuse_strangers(const struct tb_report *base, const struct tb_report *new,
+                                       struct tb_error *error)
+{
+    const struct tb_report *const sides[] = {base, new};
+    tb_error_write(error, "the two sides have no result in common (the same id, backend and device name)");
+    for (size_t i = 0; error && i < TB_COUNT(sides); i++) {
+        struct tb_error so_far = *error;
+        const struct tb_record *first = sides[i]->record_count ? sides[i]->records : NULL;
+        if (first)
+            tb_error_write(error, "%s\n  the %s side begins with %s on %s (%s)", so_far.message, i ? "new" : "base",
+                           first->id, first->device->id, or_unknown(first->device->name));
+        else
+            tb_error_write(error, "%s\n  the %s side has no results", so_far.message, i ? "new" : "base");
+    }
+    return TB_INVALID;
+}
+
+static bool add_present(struct tb_comparison *comparison, const struct tb_index *base, size_t *common_count)
+{
+    const struct tb_report *report = comparison->report;
+    bool added = true;
+    for (size_t i = 0; added && i < report->record_count + report->set_aside_count; i++) {
+        const struct tb_record *after =
+            i < report->record_count ? &report->records[i] : &report->set_aside[i - report->record_count];
+        const struct tb_record *before = tb_index_find(base, after);
+        *common_count += before != NULL;
+        added = add_change(comparison, before, after) &&
+                (!before || note_driver(comparison, before->device, after->device));
+    }
+    return added;
+}
+
+static bool add_absent(struct tb_comparison *comparison, const struct tb_report *base, const struct tb_index *new,
+                       const struct tb_excuse *excuse)
+{
+    bool added = true;
+    for (size_t i = 0; added && comparison->complete && i < base->record_count; i++) {
+        const struct tb_record *before = &base->records[i];
+        if (!tb_index_find(new, before) && !(excuse && excuse->applies(before, excuse->context)))
+            added = add_change(comparison, before, NULL);
+    }
+    return added;
+}
+
+enum tb_status tb_comparison_match(struct tb_comparison *comparison, const struct tb_report *base,
+                                   const struct tb_excuse *excuse, struct tb_error *error)
+{
+    struct tb_index before = {0};
+    struct tb_index after = {0};
+    size_t common_count = 0;
+    enum tb_status status = tb_index_add(&before, base, error);
+    if (status == TB_OK)
+        status = tb_index_add(&after, comparison->report, error);
+    if (status == TB_OK &&
+        !(add_present(comparison, &before, &common_count) && add_absent(comparison, base, &after, excuse)))
+        status = tb_error_no_memory(error);
+    if (status == TB_OK && common_count == 0 && comparison->complete)
+        status = refuse_strangers(base, comparison->report, error);
+    tb_index_release(&before);
+    tb_index_release(&after);
+    return status;
+}
+
+/* ---- The end ---- */
+
+bool tb_change_rule(struct tb_comparison *comparison, struct tb_change *change, const struct tb_ruling *ruling,
+                    const char *advice)
+{
+    change->verdict = ruling->verdict;
+    change->ratio = ruling->ratio;
+    change->ratio_low = ruling->low;
+    change->ratio_high = ruling->high;
+    if (ruling->verdict != TB_CHANGE_INCONCLUSIVE)
+        return true;
+    /* Nobody wants a threshold that lets a doubling through. */
+    if (!(ruling->high < 2 && ruling->high >= 1 + comparison->threshold))
+        return say(comparison, &change->remedy, "%s", advice);
+    return say(comparison, &change->remedy, "%s; as it stands, it would pass --threshold %.0f", advice,
+               floor(100 * (ruling->high - 1)) + 1);
+}
+
+static bool is_named_by(const char *glob, const struct tb_record *record)
+{
+    const char *const names[] = {record->id, record->case_name};
+    for (size_t i = 0; i < TB_COUNT(names); i++) {
+        if (names[i] && (strcmp(glob, names[i]) == 0 || fnmatch(glob, names[i], 0) == 0))
+            return true;
+    }
+    return false;
+}
+
+enum tb_status tb_comparison_enforce(struct tb_comparison *comparison, const struct tb_policy *policy,
+                                     struct tb_error *error)
+{
+    comparison->strict = policy->strict;
+    for (size_t j = 0; j < policy->allow.count; j++) {
+        bool used = false;
+        for (size_t i = 0; i < comparison->change_count; i++) {
+            bool named = is_named_by(policy->allow.items[j], comparison->changes[i].subject);
+            comparison->changes[i].allowed |= named;
+            used |= named;
+        }
+        if (!used && !tb_comparison_note(comparison, "--allow %s matches no result", policy->allow.items[j]))
+            return tb_error_no_memory(error);
+    }
+    for (size_t i = 0; i < comparison->change_count; i++) {
+        struct tb_change *change = &comparison->changes[i];
+        change->fails = tb_change_is_adverse(change, policy->strict) && !change->allowed;
+    }
+    return TB_OK;
+}

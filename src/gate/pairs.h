@@ -1,0 +1,33 @@
+/* Runs pairs: a fresh process for each side, timing the same results at nearly the same moment. */
+#ifndef TB_GATE_PAIRS_H
+#define TB_GATE_PAIRS_H
+
+#include "gate/contest.h"
+#include "gate/side.h"
+
+/* The contests of one device of the new side, all against one device of the base side. */
+struct tb_heat {
+    struct tb_contest **contests;
+    size_t count;
+    bool exclusive; /* The device has turned out not to have room for two workers at once. */
+};
+
+struct tb_pairs {
+    struct tb_side *sides[TB_SIDE_COUNT];
+    const struct tb_run_options *options;
+    const struct tb_observer *observer;
+    struct tb_progress progress; /* The caller sets the totals. */
+    int64_t deadline_ns;
+};
+
+/* Whether the process was interrupted, or the deadline has passed. */
+bool tb_pairs_must_stop(const struct tb_pairs *pairs);
+/* Brings each open contest of the heat up to `count` pairs, unless it must stop. A side that fails forfeits that
+ * contest; what fails here is memory, or the whole of another tbench's run. */
+enum tb_status tb_pairs_run(struct tb_pairs *pairs, struct tb_heat *heat, size_t count, struct tb_error *error);
+
+/* The side that goes first in pair `pair`, from 0, of whatever is called `name`. It is random, but each side leads one
+ * of every two pairs, so that any gain from going first or second cancels. */
+enum tb_side_index tb_pairs_leader(int64_t seed, const char *name, size_t pair);
+
+#endif

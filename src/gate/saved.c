@@ -1,0 +1,175 @@
+#include "gate/saved.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_ROUNDS_ADVISED = 100 };
+
+/* The reports that count, newest first. */
+struct past {
+    const struct tb_report **reports;
+    struct tb_index *indexes;
+    size_t count;
+    struct tb_report expected; /* Only its records are set: those that the new side is held to. */
+};
+
+static bool is_same_run(const struct tb_report *a, const struct tb_report *b)
+{
+    bool same = strcmp(a->started, b->started) == 0 && a->record_count == b->record_count;
+    for (size_t i = 0; same && i < a->record_count; i++) {
+        const struct tb_summary *left = tb_record_times(&a->records[i], TB_METRIC_WALL);
+        const struct tb_summary *right = tb_record_times(&b->records[i], TB_METRIC_WALL);
+        same = strcmp(a->records[i].id, b->records[i].id) == 0 && a->records[i].status == b->records[i].status &&
+               (left && right ? left->median == right->median : left == right);
+    }
+    return same;
+}
+
+static enum tb_status recall(struct past *past, struct tb_comparison *comparison, struct tb_error *error)
+{
+    past->reports = tb_zeroed(comparison->history_count, sizeof(const struct tb_report *));
+    past->indexes = tb_zeroed(comparison->history_count, sizeof *past->indexes);
+    enum tb_status status = past->reports && past->indexes ? TB_OK : tb_error_no_memory(error);
+    for (size_t i = comparison->history_count; status == TB_OK && i-- > 0;) {
+        const struct tb_report *report = &comparison->history[i];
+        if ((i > 0 || past->count > 0) && is_same_run(report, comparison->report))
+            continue;
+        past->reports[past->count] = report;
+        status = tb_index_add(&past->indexes[past->count++], report, error);
+    }
+    return status;
+}
+
+/* Whether one of the first `count` reports has a result like this. */
+static bool is_in_newer(const struct past *past, size_t count, const struct tb_record *record)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (tb_index_find(&past->indexes[i], record))
+            return true;
+    }
+    return false;
+}
+
+/* The newest record of each result that the new side has; and of the others, those of the latest run. That run goes
+ * back from the newest report until one repeats a result of a complete, newer one. */
+static bool gather_expected(struct past *past, struct tb_comparison *comparison, const struct tb_index *new)
+{
+    size_t room = 0;
+    for (size_t i = 0; i < past->count; i++)
+        room += past->reports[i]->record_count;
+    struct tb_report *expected = &past->expected;
+    expected->records = tb_arena_alloc(&comparison->arena, room, sizeof *expected->records);
+    bool latest_run = true;
+    bool any_complete = false;
+    for (size_t i = 0; expected->records && i < past->count; i++) {
+        const struct tb_report *report = past->reports[i];
+        for (size_t j = 0; latest_run && any_complete && j < report->record_count; j++)
+            latest_run = !is_in_newer(past, i, &report->records[j]);
+        any_complete |= report->complete;
+        for (size_t j = 0; j < report->record_count; j++) {
+            const struct tb_record *record = &report->records[j];
+            if ((latest_run || tb_index_find(new, record)) && !is_in_newer(past, i, record))
+                expected->records[expected->record_count++] = *record;
+        }
+    }
+    return expected->records != NULL;
+}
+
+/* Newest first. */
+static size_t gather_medians(const struct past *past, const struct tb_change *change, double medians[TB_HISTORY_MOST])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < past->count && count < TB_HISTORY_MOST; i++) {
+        const struct tb_record *record = tb_index_find(&past->indexes[i], change->after);
+        const struct tb_summary *times = tb_record_times(record, change->metric);
+        if (times && tb_result_passed(record->status))
+            medians[count++] = times->median;
+    }
+    return count;
+}
+
+static struct tb_saved_times times_of(const struct tb_record *record, enum tb_metric metric)
+{
+    const struct tb_summary *times = tb_record_times(record, metric);
+    return (struct tb_saved_times){times->median, times->rounds};
+}
+
+static bool rule_by_rounds(struct tb_comparison *comparison, struct tb_change *change)
+{
+    struct tb_saved_times base = times_of(change->before, change->metric);
+    struct tb_saved_times new = times_of(change->after, change->metric);
+    struct tb_ruling ruling = tb_rounds_rule(&base, &new, comparison->threshold);
+    change->evidence_count =
+        comparison->method == TB_COMPARED_HISTORY ? 1 : TB_MIN(base.rounds.count, new.rounds.count);
+    char advice[160] = "more rounds are unlikely to settle it, but tbench gate can, since it runs both sides in turn";
+    if (isnan(ruling.high))
+        snprintf(advice, sizeof advice, "one round says nothing of the noise; run both sides with --rounds 3 or more");
+    else if (ruling.needed <= MOST_ROUNDS_ADVISED)
+        snprintf(advice, sizeof advice, "--rounds %.0f on both sides would probably settle it, or tbench gate",
+                 ruling.needed);
+    return tb_change_rule(comparison, change, &ruling, advice);
+}
+
+static bool rule(struct tb_comparison *comparison, const struct past *past, struct tb_change *change)
+{
+    double medians[TB_HISTORY_MOST];
+    size_t count = gather_medians(past, change, medians);
+    if (count < TB_HISTORY_LEAST)
+        return rule_by_rounds(comparison, change) &&
+               (past->count == 1 ||
+                tb_comparison_note(
+                    comparison,
+                    "a result that passed in fewer than %d earlier reports is compared with the latest alone",
+                    TB_HISTORY_LEAST));
+    struct tb_saved_times new = times_of(change->after, change->metric);
+    struct tb_ruling ruling = tb_history_rule(medians, count, &new, comparison->threshold);
+    tb_sort_rising(medians, count);
+    change->base_ns = tb_quantile(medians, count, 0.5);
+    change->evidence_count = count;
+    return tb_change_rule(comparison, change, &ruling,
+                          "runs differ too much to tell; tbench gate can settle it, since it runs both sides in turn");
+}
+
+static bool note_incomplete(struct tb_comparison *comparison, const struct tb_report *report, const char *consequence)
+{
+    return report->complete || !report->path ||
+           tb_comparison_note(comparison, "%s is incomplete, since its run was interrupted: %s", report->path,
+                              consequence);
+}
+
+static enum tb_status compare(struct tb_comparison *comparison, struct past *past, const struct tb_excuse *excuse,
+                              struct tb_error *error)
+{
+    struct tb_index new = {0};
+    enum tb_status status = tb_index_add(&new, comparison->report, error);
+    if (status == TB_OK && !gather_expected(past, comparison, &new))
+        status = tb_error_no_memory(error);
+    tb_index_release(&new);
+    if (status == TB_OK)
+        status = tb_comparison_match(comparison, &past->expected, excuse, error);
+    if (status != TB_OK)
+        return status;
+    comparison->method = past->count >= TB_HISTORY_LEAST ? TB_COMPARED_HISTORY : TB_COMPARED_ROUNDS;
+    bool well = note_incomplete(comparison, comparison->report, "what it lacks counts as missing") &&
+                note_incomplete(comparison, past->reports[0], "it may lack results to compare with");
+    for (size_t i = 0; well && i < comparison->change_count; i++)
+        well = !tb_change_is_open(&comparison->changes[i]) || rule(comparison, past, &comparison->changes[i]);
+    return well ? TB_OK : tb_error_no_memory(error);
+}
+
+enum tb_status tb_compare_saved(struct tb_comparison *comparison, const struct tb_policy *policy,
+                                const struct tb_excuse *excuse, struct tb_error *error)
+{
+    comparison->threshold = policy->threshold;
+    struct past past = {0};
+    enum tb_status status = recall(&past, comparison, error);
+    if (status == TB_OK)
+        status = compare(comparison, &past, excuse, error);
+    for (size_t i = 0; i < past.count; i++)
+        tb_index_release(&past.indexes[i]);
+    free(past.indexes);
+    free(past.reports);
+    return status == TB_OK ? tb_comparison_enforce(comparison, policy, error) : status;
+}

@@ -1,0 +1,15 @@
+/* Judges a report against saved ones. */
+#ifndef TB_GATE_SAVED_H
+#define TB_GATE_SAVED_H
+
+#include "gate/match.h"
+
+/* Completes a comparison whose `report`, `history`, `base` and `complete` are set.
+ *
+ * The latest of the history, with any others of its run, such as shards, says which results there should be.
+ * A result that passed in three or more takes its base time and its noise from them. If the report itself is in the
+ * history, and is not all of it, it is passed over. `excuse` may be NULL. */
+enum tb_status tb_compare_saved(struct tb_comparison *comparison, const struct tb_policy *policy,
+                                const struct tb_excuse *excuse, struct tb_error *error);
+
+#endif

@@ -1,0 +1,160 @@
+#include "stats/verdict.h"
+
+#include "base/memory.h"
+#include "stats/interval.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A change smaller than this can come from where a process happens to lie in memory, so none is ever claimed. */
+static const double NEGLIGIBLE = 0.01;
+static const double BOUND_RISK = 0.01;
+static const double FALSE_ALARM_RISK = 0.01;
+static const double SAVED_CONFIDENCE = 0.95;
+
+enum {
+    TRIMMED_PART = 5, /* A fifth from each end. */
+    /* With fewer pairs, a few that fall the same way by chance make the noise look small. */
+    PAIRS_TO_CONDEMN = 2 * TB_PAIRS_FIRST_LOOK,
+    /* At 12, 24, 48, 96 and 192 pairs, and when time runs out. */
+    LOOKS_THAT_CONDEMN = 6
+};
+
+/* Of a logarithm of a ratio. */
+struct estimate {
+    double centre;
+    double error;
+    size_t degrees;
+};
+
+/* The distance from the centre that is passed, in one direction, with this probability. */
+static double reach_of(struct estimate estimate, double risk)
+{
+    return tb_student_t(1 - 2 * risk, estimate.degrees) * estimate.error;
+}
+
+static struct tb_ruling undecided(double centre, double reach)
+{
+    return (struct tb_ruling){TB_CHANGE_INCONCLUSIVE, exp(centre), exp(centre - reach), exp(centre + reach), NAN};
+}
+
+/* A reach shrinks with the root of the count. */
+static double count_to_fit(size_t count, double reach, double room)
+{
+    return room > 0 ? ceil((double)count * pow(reach / room, 2)) : INFINITY;
+}
+
+/* ---- Pairs ---- */
+
+/* The trimmed mean, with Yuen's standard error from the winsorised values. One side of a pair can be hit by a stall
+ * many times its length, and neither figure feels how large that is. */
+static struct estimate trimmed_estimate(const double *values, size_t count)
+{
+    double sorted[TB_PAIRS_LAST_LOOK];
+    memcpy(sorted, values, count * sizeof *sorted);
+    tb_sort_rising(sorted, count);
+    size_t cut = count / TRIMMED_PART;
+    size_t kept = count - 2 * cut;
+    for (size_t i = 0; i < cut; i++) {
+        sorted[i] = sorted[cut];
+        sorted[count - 1 - i] = sorted[count - 1 - cut];
+    }
+    double spread = tb_moments_of(sorted, count, NULL).stddev;
+    return (struct estimate){tb_moments_of(sorted + cut, kept, NULL).mean,
+                             spread * sqrt((double)(count - 1) / (double)(kept * (kept - 1))), kept - 1};
+}
+
+struct tb_ruling tb_pairs_rule(const double *log_ratios, size_t count, double threshold, size_t result_count)
+{
+    count = TB_MIN(count, (size_t)TB_PAIRS_LAST_LOOK);
+    if (count < 2)
+        return (struct tb_ruling){TB_CHANGE_INCONCLUSIVE, count ? exp(log_ratios[0]) : NAN, NAN, NAN,
+                                  TB_PAIRS_FIRST_LOOK};
+    struct estimate estimate = trimmed_estimate(log_ratios, count);
+    double reach = reach_of(estimate, BOUND_RISK);
+    struct tb_ruling ruling = undecided(estimate.centre, reach);
+    double to_clear = fmax(count_to_fit(count, reach, log1p(threshold) - estimate.centre), TB_PAIRS_FIRST_LOOK);
+    if (count >= TB_PAIRS_FIRST_LOOK && ruling.high < 1 + threshold) {
+        ruling.verdict = ruling.high < 1 - NEGLIGIBLE ? TB_CHANGE_FASTER : TB_CHANGE_SAME;
+        return ruling;
+    }
+    double wary_reach = reach_of(estimate, FALSE_ALARM_RISK / (double)(LOOKS_THAT_CONDEMN * result_count));
+    double room = ruling.ratio > 1 + threshold / 2 ? estimate.centre - log1p(NEGLIGIBLE) : 0;
+    if (count >= PAIRS_TO_CONDEMN && room > wary_reach)
+        ruling.verdict = TB_CHANGE_SLOWER;
+    else
+        ruling.needed = fmin(to_clear, fmax(count_to_fit(count, wary_reach, room), PAIRS_TO_CONDEMN));
+    return ruling;
+}
+
+/* ---- Saved reports ---- */
+
+/* A coarse timer can read 0, which has no logarithm. */
+static double log_time(double time_ns)
+{
+    return log(fmax(time_ns, 1));
+}
+
+/* NaN for fewer than two. */
+static double variance_of(const double *times, size_t count)
+{
+    return pow(tb_moments_of(times, count, log_time).stddev, 2);
+}
+
+static struct tb_ruling rule_on_saved(struct estimate estimate, double threshold, size_t count)
+{
+    double reach = reach_of(estimate, (1 - SAVED_CONFIDENCE) / 2);
+    struct tb_ruling ruling = undecided(estimate.centre, reach);
+    if (ruling.low > 1 + threshold)
+        ruling.verdict = TB_CHANGE_SLOWER;
+    else if (ruling.high < 1 + threshold)
+        ruling.verdict = ruling.high < 1 / (1 + threshold) ? TB_CHANGE_FASTER : TB_CHANGE_SAME;
+    else
+        ruling.needed = count_to_fit(count, reach, fabs(log1p(threshold) - estimate.centre));
+    return ruling;
+}
+
+static bool are_one_measurement(const struct tb_saved_times *base, const struct tb_saved_times *new)
+{
+    bool equal = base->median == new->median && base->rounds.count == new->rounds.count;
+    for (size_t i = 0; equal && i < base->rounds.count; i++)
+        equal = base->rounds.values[i] == new->rounds.values[i];
+    return equal;
+}
+
+struct tb_ruling tb_rounds_rule(const struct tb_saved_times *base, const struct tb_saved_times *new, double threshold)
+{
+    if (are_one_measurement(base, new))
+        return (struct tb_ruling){TB_CHANGE_SAME, 1, 1, 1, NAN};
+    struct estimate estimate = {.centre = log_time(new->median) - log_time(base->median)};
+    const struct tb_samples *sides[] = {&base->rounds, &new->rounds};
+    double squares = 0;
+    double weight = 0;
+    for (size_t i = 0; i < TB_COUNT(sides); i++) {
+        size_t degrees = sides[i]->count > 1 ? sides[i]->count - 1 : 0;
+        squares += degrees ? variance_of(sides[i]->values, sides[i]->count) * (double)degrees : 0;
+        estimate.degrees += degrees;
+        weight += 1 / (double)(degrees + 1);
+    }
+    if (estimate.degrees == 0)
+        return undecided(estimate.centre, NAN);
+    /* Pooled, since three rounds say too little of one side's own noise, and one says nothing. */
+    estimate.error = sqrt(squares / (double)estimate.degrees * weight);
+    return rule_on_saved(estimate, threshold, TB_MAX(TB_MIN(base->rounds.count, new->rounds.count), 1));
+}
+
+struct tb_ruling tb_history_rule(const double *medians, size_t count, const struct tb_saved_times *new,
+                                 double threshold)
+{
+    double sorted[TB_HISTORY_MOST];
+    count = TB_MIN(count, TB_COUNT(sorted));
+    memcpy(sorted, medians, count * sizeof *sorted);
+    tb_sort_rising(sorted, count);
+    /* No run is trimmed away: an outlier that has happened once will happen again. A new run that was noisier than all
+     * of them is allowed its own noise; fmax passes over the NaN of a single round. */
+    double between = variance_of(sorted, count);
+    double own = variance_of(new->rounds.values, new->rounds.count) / (double)TB_MAX(new->rounds.count, 1);
+    struct estimate estimate = {log_time(new->median) - log_time(tb_quantile(sorted, count, 0.5)),
+                                sqrt(fmax(between, own) + between / (double)count), count - 1};
+    return rule_on_saved(estimate, threshold, count);
+}
