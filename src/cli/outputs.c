@@ -113,14 +113,21 @@ static bool is_same_file(const char *a, const char *b)
     return S_ISREG(left.st_mode) && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
 }
 
+bool tb_outputs_include(const struct tb_outputs *outputs, const char *path)
+{
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (is_same_file(path, outputs->items[i].path))
+            return true;
+    }
+    return false;
+}
+
 static enum tb_status check_newest(const struct tb_outputs *outputs, const struct tb_workload *workload,
                                    struct tb_error *error)
 {
     const char *path = outputs->items[outputs->count - 1].path;
-    for (size_t i = 0; i + 1 < outputs->count; i++) {
-        if (is_same_file(path, outputs->items[i].path))
-            return tb_error_set(error, TB_INVALID, "another -o names the same file");
-    }
+    if (tb_outputs_include(&(struct tb_outputs){outputs->items, outputs->count - 1}, path))
+        return tb_error_set(error, TB_INVALID, "another -o names the same file");
     for (size_t i = 0; i < workload->suite_count; i++) {
         if (is_same_file(path, workload->suites[i]->path))
             return tb_error_set(error, TB_INVALID, "that would overwrite a suite of this run");

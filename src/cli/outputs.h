@@ -29,6 +29,8 @@ struct tb_outputs {
  * the outputs even after a failure. */
 enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *host, const struct tb_workload *workload,
                                struct tb_outputs *outputs, struct tb_error *error);
+/* Whether one of them is this file, under any name. */
+bool tb_outputs_include(const struct tb_outputs *outputs, const char *path);
 /* With no -o, makes the default folder and makes sure that it can be written. */
 enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error);
 
