@@ -40,9 +40,9 @@ static uint64_t steps_between(enum tb_type type, const struct tb_difference *pai
     return actual > expected ? actual - expected : expected - actual;
 }
 
-static void add_to_norms(struct tb_tally *tally, const struct tb_difference *pair, double error, double expected)
+static void add_to_norms(struct tb_tally *tally, const struct tb_difference *pair, long double error, double expected)
 {
-    tally->error_squares += (long double)error * error;
+    tally->error_squares += error * error;
     tally->expected_squares += (long double)expected * expected;
     if (error > tally->worst_error) {
         tally->worst_error = error;
@@ -61,10 +61,11 @@ static bool matches(struct tb_tally *tally, enum tb_type type, const struct tb_d
         return actual == expected;
 
     const uint64_t steps = steps_between(type, pair);
-    const double error = tb_type_is_float(type) ? fabs(actual - expected) : (double)steps;
+    /* Wider than a double, in which the error and its bound could both overflow. */
+    const long double error = tb_type_is_float(type) ? fabsl((long double)actual - expected) : (long double)steps;
     if (tolerance->has_l2)
         add_to_norms(tally, pair, error, expected);
-    if (tolerance->has_bound && error > tolerance->abs + tolerance->rel * fabs(expected))
+    if (tolerance->has_bound && error > tolerance->abs + tolerance->rel * fabsl(expected))
         return false;
     if (tolerance->has_ulp && (double)steps > tolerance->ulp)
         return false;

@@ -30,7 +30,7 @@ struct tb_tally {
     /* For `l2`, over finite elements. */
     long double error_squares;
     long double expected_squares;
-    double worst_error;
+    long double worst_error;
     struct tb_difference worst;
 };
 
