@@ -252,6 +252,8 @@ static enum tb_status find_array(const struct place *place, const struct tb_node
             return TB_OK;
     struct tb_elements elements;
     enum tb_status status = tb_setting_elements(&place->setting, node, &elements);
+    if (status == TB_OK && elements.fetch)
+        status = elements.fetch(elements.fetch_context, 0, elements.length, &elements.data, place->setting.error);
     if (status != TB_OK)
         return status;
     struct known_array *known = allocate(compiler, sizeof *known);

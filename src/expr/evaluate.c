@@ -144,11 +144,16 @@ static enum tb_status evaluate_element(const struct tb_setting *setting, const s
         status = quoting(setting, tb_number_index(*value, node->use.name, elements.length, &index, setting->error));
     if (status != TB_OK)
         return status;
-    if (!elements.data)
+    const void *element = NULL;
+    if (elements.data)
+        element = (const char *)elements.data + (size_t)index * tb_type_size_bytes(elements.type);
+    else if (elements.fetch)
+        status = elements.fetch(elements.fetch_context, index, 1, &element, setting->error);
+    else
         return compute_element(setting, &elements, index, value);
-    size_t offset_bytes = (size_t)index * tb_type_size_bytes(elements.type);
-    *value = tb_element_load(elements.type, (const char *)elements.data + offset_bytes);
-    return TB_OK;
+    if (status == TB_OK)
+        *value = tb_element_load(elements.type, element);
+    return status;
 }
 
 static enum tb_status evaluate_random(const struct tb_setting *setting, const struct tb_node *node,

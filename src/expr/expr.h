@@ -46,10 +46,14 @@ void tb_expr_offer_functions(struct tb_nearest *nearest);
 struct tb_elements {
     enum tb_type type;
     int64_t length;
-    const void *data; /* All of them, or NULL if they are computed: */
-    /* element j is then this expression, in this scope, with `i` = j, cast to `type`. */
+    /* One of `data`, `formula` and `fetch` is set. */
+    const void *data; /* All of them. */
+    /* Element j is this expression, in this scope, with `i` = j, cast to `type`. */
     const struct tb_expr *formula;
     const struct tb_scope *formula_scope;
+    /* For elements that are dear to reach: gives one, valid until the next call, or all. Called like a scope's. */
+    enum tb_status (*fetch)(void *context, int64_t first, int64_t count, const void **data, struct tb_error *error);
+    void *fetch_context;
 };
 
 /* What names mean. The functions are called only on the thread that evaluates or compiles; any may be NULL. */

@@ -88,7 +88,10 @@ static inline void add_array(const char *name, struct tb_elements elements)
 
 static inline void add_computed(const char *name, enum tb_type type, const char *formula)
 {
-    add_array(name, (struct tb_elements){type, FIXTURE_LENGTH, NULL, parse(formula), &fixture.formula_scope});
+    add_array(name, (struct tb_elements){.type = type,
+                                         .length = FIXTURE_LENGTH,
+                                         .formula = parse(formula),
+                                         .formula_scope = &fixture.formula_scope});
 }
 
 /* Element j is (j - 5) * scale. */

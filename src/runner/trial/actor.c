@@ -153,7 +153,7 @@ void tb_actor_destroy(struct tb_actor *actor)
         if (actor->thread == 0 || !array->spec->shared)
             tb_array_destroy(array->host);
         free(array->initial_values);
-        free(array->current_values);
+        free(array->current.copy);
     }
     free(actor->arrays);
     free(actor->graphs);

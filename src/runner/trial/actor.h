@@ -5,6 +5,25 @@
 #include "runner/trial/contents.h"
 #include "runner/trial/trial.h"
 
+/* What `expect` reads: the host copy's elements if `data` is set, else the device copy's. */
+struct tb_view {
+    enum tb_type type;
+    int64_t length;
+    const char *data;
+    struct tb_device_array *device;
+};
+
+/* For now(x, j), where the view cannot be read in place: what has been fetched of it at one moment. */
+struct tb_current {
+    struct tb_view view;
+    uint64_t moment;
+    int single_reads;
+    uint64_t single;
+    bool copied;
+    void *copy;
+    size_t copy_bytes;
+};
+
 struct tb_actor_array {
     const struct tb_array_spec *spec;
     enum { TB_UNSIZED, TB_SIZING, TB_SIZED } sizing;
@@ -18,9 +37,7 @@ struct tb_actor_array {
 
     struct tb_scope init_scope;
     void *initial_values; /* For x[j], where the host copy will not do and recomputing would be slow. */
-    void *current_values; /* For now(x, j): a copy, as of `current_moment`. */
-    size_t current_bytes;
-    uint64_t current_moment;
+    struct tb_current current;
 };
 
 /* When a graph's shapes and arguments must be evaluated again. */
@@ -71,14 +88,6 @@ enum tb_status tb_actor_make_hosts(struct tb_actor *actor, const struct tb_actor
 enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error);
 enum tb_status tb_actor_fill(struct tb_actor *actor, struct tb_actor_array *array,
                              const struct tb_contents_spec *contents, struct tb_error *error);
-
-/* What `expect` reads: the host copy's elements if `data` is set, else the device copy's. */
-struct tb_view {
-    enum tb_type type;
-    int64_t length;
-    const char *data;
-    struct tb_device_array *device;
-};
 
 enum tb_status tb_actor_view(struct tb_actor *actor, struct tb_actor_array *array, struct tb_view *view,
                              struct tb_error *error);

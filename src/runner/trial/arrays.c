@@ -7,6 +7,8 @@
 
 /* Larger arrays' initial values are recomputed at each use, so that checking needs little memory. */
 enum { MAX_KEPT_INITIAL_BYTES = 4 << 20 };
+/* now(x, j) reads this many elements of a device copy one by one, between two steps, before it copies them all. */
+enum { MAX_SINGLE_READS = 32 };
 
 enum tb_status tb_actor_blame(const struct tb_actor *actor, const struct tb_actor_array *array, enum tb_status status,
                               struct tb_error *error)
@@ -174,31 +176,52 @@ enum tb_status tb_actor_initial(struct tb_actor *actor, struct tb_actor_array *a
     return tb_actor_blame(actor, array, status, error);
 }
 
-static enum tb_status copy_current(struct tb_actor_array *array, const struct tb_view *view, struct tb_error *error)
+static enum tb_status copy_current(struct tb_current *current, struct tb_error *error)
 {
-    const size_t size_bytes = (size_t)view->length * tb_type_size_bytes(view->type);
-    if (!array->current_values || size_bytes > array->current_bytes) {
-        free(array->current_values);
-        array->current_values = tb_zeroed(size_bytes, 1);
-        array->current_bytes = size_bytes;
+    const size_t size_bytes = (size_t)current->view.length * tb_type_size_bytes(current->view.type);
+    if (!current->copy || size_bytes > current->copy_bytes) {
+        free(current->copy);
+        current->copy = tb_zeroed(size_bytes, 1);
+        current->copy_bytes = size_bytes;
     }
-    if (!array->current_values)
+    if (!current->copy)
         return tb_error_no_memory(error);
-    return tb_view_read(view, 0, view->length, array->current_values, error);
+    enum tb_status status = tb_view_read(&current->view, 0, current->view.length, current->copy, error);
+    current->copied = status == TB_OK;
+    return status;
+}
+
+static enum tb_status fetch_current(void *context, int64_t first, int64_t count, const void **data,
+                                    struct tb_error *error)
+{
+    struct tb_current *current = context;
+    if (!current->copied && count < current->view.length && current->single_reads++ < MAX_SINGLE_READS) {
+        *data = &current->single;
+        return tb_view_read(&current->view, first, 1, &current->single, error);
+    }
+    enum tb_status status = current->copied ? TB_OK : copy_current(current, error);
+    if (status == TB_OK)
+        *data = (const char *)current->copy + first * (int64_t)tb_type_size_bytes(current->view.type);
+    return status;
 }
 
 enum tb_status tb_actor_current(struct tb_actor *actor, struct tb_actor_array *array, struct tb_elements *elements,
                                 struct tb_error *error)
 {
-    struct tb_view view;
-    enum tb_status status = tb_actor_view(actor, array, &view, error);
-    *elements = (struct tb_elements){.type = view.type, .length = view.length, .data = view.data};
+    struct tb_current *current = &array->current;
+    enum tb_status status = tb_actor_view(actor, array, &current->view, error);
+    *elements = (struct tb_elements){.type = current->view.type, .length = current->view.length};
+    if (current->moment != actor->moment) {
+        current->moment = actor->moment;
+        current->single_reads = 0;
+        current->copied = false;
+    }
     /* A fill that reads its own array must see the values from before it. */
-    if (status != TB_OK || (view.data && actor->filling != array))
-        return status;
-    if (array->current_moment != actor->moment)
-        status = copy_current(array, &view, error);
-    array->current_moment = status == TB_OK ? actor->moment : 0;
-    elements->data = array->current_values;
+    if (current->view.data && actor->filling != array) {
+        elements->data = current->view.data;
+    } else {
+        elements->fetch = fetch_current;
+        elements->fetch_context = current;
+    }
     return status;
 }

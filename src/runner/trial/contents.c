@@ -29,7 +29,8 @@ static enum tb_status open_list(struct tb_contents *contents, const struct tb_co
     contents->list = tb_zeroed(spec->list_length, element_bytes);
     if (!contents->list)
         return tb_error_no_memory(error);
-    contents->stored = (struct tb_elements){contents->type, (int64_t)spec->list_length, contents->list, NULL, NULL};
+    contents->stored =
+        (struct tb_elements){.type = contents->type, .length = (int64_t)spec->list_length, .data = contents->list};
     for (size_t i = 0; i < spec->list_length; i++) {
         struct tb_value value;
         enum tb_status status = tb_expr_evaluate(spec->list[i], scope, &value, error);
@@ -45,7 +46,7 @@ static enum tb_status open_file(struct tb_contents *contents, const char *path, 
 {
     struct tb_data_file *file = &contents->file;
     enum tb_status status = tb_data_file_open(path, contents->type, file, error);
-    contents->stored = (struct tb_elements){file->type, file->length, file->data, NULL, NULL};
+    contents->stored = (struct tb_elements){.type = file->type, .length = file->length, .data = file->data};
     contents->path = path;
     return status;
 }

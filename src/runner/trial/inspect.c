@@ -65,6 +65,8 @@ enum tb_status tb_step_save(struct tb_actor *actor, const struct tb_step *step, 
         return TB_OK;
     struct tb_elements elements;
     enum tb_status status = tb_actor_current(actor, &actor->arrays[step->array], &elements, error);
+    if (status == TB_OK && elements.fetch)
+        status = elements.fetch(elements.fetch_context, 0, elements.length, &elements.data, error);
     return status == TB_OK ? tb_data_file_save(step->path, elements.type, elements.data, elements.length, error)
                            : status;
 }

@@ -63,7 +63,7 @@ static enum tb_status cast_actors(struct stage *stage, struct tb_error *error)
     return status == TB_OK ? tb_check_fit(stage->actors, stage->actor_count, error) : status;
 }
 
-/* The threads share one snapshot, unless a length or a define depends on the thread. */
+/* The threads share one snapshot, unless a length or a halo depends on the thread. */
 static enum tb_status make_plans(struct stage *stage, struct tb_error *error)
 {
     struct tb_snapshot *snapshot = NULL;
