@@ -6,10 +6,13 @@ namespace one {
 template <class To, tb_rounding Mode, class From> TB_INLINE To tb_to_real(From x)
 {
     if constexpr (Mode == tb_usual || Mode == tb_rte || sizeof(From) < sizeof(To) || tb_same<To, From>) return To(x);
-    else if constexpr (tb_is_half<To>) return tb_as<To>(tb_half_bits(tb_if<tb_same<From, float>, float, double>(x), Mode));
+    else if constexpr (tb_is_half<To>)
+        return tb_as<To>(tb_half_bits(tb_if<tb_same<From, float>, float, double>(x), Mode));
     else if constexpr (tb_same<From, double>) return TB_ROUNDED(__double2float, x);
-    else if constexpr (tb_same<To, double>) return tb_is_signed<From> ? TB_ROUNDED(__ll2double, x) : TB_ROUNDED(__ull2double, x);
-    else if constexpr (sizeof(From) == 8) return tb_is_signed<From> ? TB_ROUNDED(__ll2float, x) : TB_ROUNDED(__ull2float, x);
+    else if constexpr (tb_same<To, double>)
+        return tb_is_signed<From> ? TB_ROUNDED(__ll2double, x) : TB_ROUNDED(__ull2double, x);
+    else if constexpr (sizeof(From) == 8)
+        return tb_is_signed<From> ? TB_ROUNDED(__ll2float, x) : TB_ROUNDED(__ull2float, x);
     else return tb_is_signed<From> ? TB_ROUNDED(__int2float, x) : TB_ROUNDED(__uint2float, x);
 }
 

@@ -57,7 +57,8 @@ template <class T> constexpr bool tb_is_signed = tb_among<T, signed char, short,
 template <class T> constexpr bool tb_is_integer = tb_is_signed<T> || tb_among<T, uchar, ushort, uint, ulong>;
 template <class T> constexpr bool tb_is_half = tb_same<T, types::tb_half>;
 template <class T> constexpr bool tb_is_real = tb_among<T, float, double> || tb_is_half<T>;
-template <class T> constexpr bool tb_is_scalar = tb_is_integer<T> || tb_is_real<T> || tb_among<T, bool, char> || __is_enum(T);
+template <class T>
+constexpr bool tb_is_scalar = tb_is_integer<T> || tb_is_real<T> || tb_among<T, bool, char> || __is_enum(T);
 template <class T>
 using tb_signed = tb_if<sizeof(T) == 1, signed char, tb_if<sizeof(T) == 2, short, tb_if<sizeof(T) == 4, int, long>>>;
 template <class T>
@@ -253,7 +254,8 @@ template <class T> TB_INLINE tb_branch<decltype(half() + T())> tb_beside_half(T 
 // as a float. What fits no scalar version is "no matching function" at the user's line.
 template <class T> struct tb_common_ {
     using type = T;
-    template <class B> tb_common_<tb_if<tb_same<T, B>, T, decltype(tb_some<T>() + tb_some<B>())>> operator|(tb_common_<B>);
+    template <class B>
+    tb_common_<tb_if<tb_same<T, B>, T, decltype(tb_some<T>() + tb_some<B>())>> operator|(tb_common_<B>);
 };
 template <class... A> using tb_common = typename decltype((... | tb_common_<A>()))::type;
 template <class T> using tb_wide = tb_if<tb_is_half<T>, float, T>;
@@ -293,9 +295,13 @@ template <class T> struct tb_unfused {
 template <class A, class B> TB_INLINE constexpr auto operator*(A a, tb_unfused<B> b)
 {
     using R = decltype(a * b.value);
-    if constexpr (tb_same<tb_element<R>, float>) { TB_BY_LANE(R, ::__fmul_rn(tb_lane(a, i), tb_lane(b.value, i))); }
-    else if constexpr (tb_same<tb_element<R>, double>) { TB_BY_LANE(R, ::__dmul_rn(tb_lane(a, i), tb_lane(b.value, i))); }
-    else return a * b.value;
+    if constexpr (tb_same<tb_element<R>, float>) {
+        TB_BY_LANE(R, ::__fmul_rn(tb_lane(a, i), tb_lane(b.value, i)));
+    } else if constexpr (tb_same<tb_element<R>, double>) {
+        TB_BY_LANE(R, ::__dmul_rn(tb_lane(a, i), tb_lane(b.value, i)));
+    } else {
+        return a * b.value;
+    }
 }
 template <class A, class B, tb_when<tb_is_scalar<tb_plain<A>>> = 0> TB_INLINE auto operator*=(A &a, tb_unfused<B> b)
 {

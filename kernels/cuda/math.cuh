@@ -73,7 +73,8 @@ namespace one {
 TB_REAL T pown(T x, int n) { return n & 1 ? copysign(pow(fabs(x), T(n)), x) : pow(fabs(x), T(n)); }
 TB_REAL T powr(T x, T y)
 {
-    bool undefined = !(x >= 0) || y != y || (y == 0 && (x == 0 || x == tb_infinity)) || (x == 1 && fabs(y) == tb_infinity);
+    bool undefined = !(x >= 0) || y != y || (y == 0 && (x == 0 || x == tb_infinity)) ||
+                     (x == 1 && fabs(y) == tb_infinity);
     return undefined ? T(tb_nan) : pow(fabs(x), y);
 }
 TB_REAL T rootn(T x, int n)
@@ -140,30 +141,23 @@ template <class T> TB_INLINE T tb_fract(T x, T &whole)
     return ::fabs(wide) == tb_infinity ? ::copysign(Wide(0), wide) : ::fmin(wide - Wide(whole), below_one);
 }
 }
-template <class G, class Second, class F> TB_INLINE G tb_with_second(Second *second, F function)
-{
-    G first{};
-    tb_plain<Second> lanes{};
-    TB_EACH(i, tb_width<G>)
-    {
-        tb_wide<tb_element<tb_plain<Second>>> lane;
-        tb_lane(first, i) = function(i, lane);
-        tb_lane(lanes, i) = lane;
-    }
-    *second = lanes;
-    return first;
-}
-#define TB_WITH_REAL(name)                                                                                             \
-    template <class G, class T = tb_element<G>, tb_when<tb_is_real<T>> = 0> TB_INLINE G name(tb_given<G> x, G *second) \
+#define TB_WITH_SECOND(name)                                                                                           \
+    tb_plain<decltype(*second)> lanes{};                                                                               \
+    G first{};                                                                                                         \
+    TB_EACH(i, tb_width<G>)                                                                                            \
     {                                                                                                                  \
-        return tb_with_second<G>(second, [&](int i, auto &lane) { return one::name(tb_wide<T>(tb_lane(x, i)), lane); }); \
-    }
+        tb_wide<tb_element<decltype(lanes)>> lane;                                                                     \
+        tb_lane(first, i) = one::name(tb_wide<T>(tb_lane(x, i)), lane);                                                \
+        tb_lane(lanes, i) = lane;                                                                                      \
+    }                                                                                                                  \
+    *second = lanes;                                                                                                   \
+    return first
+#define TB_WITH_REAL(name)                                                                                             \
+    template <class G, class T = tb_element<G>, tb_when<tb_is_real<T>> = 0>                                            \
+    TB_INLINE G name(tb_given<G> x, G *second) { TB_WITH_SECOND(name); }
 #define TB_WITH_INT(name)                                                                                              \
     template <class G, class T = tb_element<G>, tb_when<tb_is_real<T>> = 0>                                            \
-    TB_INLINE G name(G x, tb_shaped<int, tb_width<G>> *second)                                                         \
-    {                                                                                                                  \
-        return tb_with_second<G>(second, [&](int i, int &lane) { return one::name(tb_wide<T>(tb_lane(x, i)), lane); }); \
-    }
+    TB_INLINE G name(G x, tb_shaped<int, tb_width<G>> *second) { TB_WITH_SECOND(name); }
 TB_WITH_REAL(sincos) TB_WITH_REAL(modf) TB_WITH_INT(frexp) TB_WITH_INT(lgamma_r)
 template <class G, tb_when<tb_is_real<tb_element<G>>> = 0> TB_INLINE G fract(tb_given<G> x, G *whole)
 {
@@ -280,7 +274,8 @@ template <class G, class T = tb_element<G>, tb_when<tb_is_real<T>> = 0> TB_INLIN
 //: dot cross length distance normalize fast_length fast_distance fast_normalize
 template <class G> using tb_when_point = tb_when<tb_is_real<tb_element<G>> && tb_width<G> <= 4>;
 #define TB_POINT template <class G, class T = tb_element<G>, tb_when_point<G> = 0> TB_INLINE
-#define TB_POINTS template <class A, class B, class G = tb_common<A, B>, class T = tb_element<G>, tb_when_point<G> = 0> TB_INLINE
+#define TB_POINTS                                                                                                      \
+    template <class A, class B, class G = tb_common<A, B>, class T = tb_element<G>, tb_when_point<G> = 0> TB_INLINE
 TB_POINTS T dot(A a, B b)
 {
     T sum = T(tb_lane(a, 0)) * T(tb_lane(b, 0));
@@ -315,8 +310,13 @@ TB_POINT G normalize(G p)
     if (scale != 1) {
         wide *= scale;
         // Infinite components share the direction among themselves.
-        if (dot(wide, wide) == tb_infinity)
-            TB_EACH(i, tb_width<G>) tb_lane(wide, i) = ::copysign(decltype(scale)(::fabs(tb_lane(wide, i)) == tb_infinity), tb_lane(wide, i));
+        if (dot(wide, wide) == tb_infinity) {
+            TB_EACH(i, tb_width<G>)
+            {
+                auto &lane = tb_lane(wide, i);
+                lane = ::copysign(decltype(scale)(::fabs(lane) == tb_infinity), lane);
+            }
+        }
         squares = dot(wide, wide);
         if (squares == 0) return p;
     }

@@ -31,14 +31,20 @@ template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) tb_vec {
     T s[N == 3 ? 4 : N];
 
     tb_vec() = default;
-    template <class S, tb_when<tb_is_scalar<S>> = 0> TB_INLINE constexpr tb_vec(S x) : s{} { TB_EACH(i, N) s[i] = T(x); }
+    template <class S, tb_when<tb_is_scalar<S>> = 0> TB_INLINE constexpr tb_vec(S x) : s{}
+    {
+        TB_EACH(i, N) s[i] = T(x);
+    }
     template <class... A, tb_when<(sizeof...(A) > 1) && (tb_width<A> + ... + 0) == N> = 0>
     TB_INLINE constexpr tb_vec(A... parts) : s{}
     {
         int at = 0;
         ((put(at, parts), at += tb_width<A>), ...);
     }
-    template <class A> TB_INLINE constexpr void put(int at, A part) { TB_EACH(i, tb_width<A>) s[at + i] = T(tb_lane(part, i)); }
+    template <class A> TB_INLINE constexpr void put(int at, A part)
+    {
+        TB_EACH(i, tb_width<A>) s[at + i] = T(tb_lane(part, i));
+    }
 
     // For volatile vectors. They are templates so that the type stays trivial.
     template <class = void> TB_INLINE tb_vec(const volatile tb_vec &v) : s{} { TB_EACH(i, N) s[i] = v.s[i]; }
@@ -85,7 +91,7 @@ template <class Whole, class T, int... Lanes> struct tb_part {
         ((whole.s[Lanes] = v.s[at++]), ...);
         return v;
     }
-#define TB_UPDATE(op) template <class B> TB_INLINE auto operator op##=(B b) const -> decltype(value(tb_some<value>() op b)) { return *this = +*this op b; }
+#define TB_UPDATE(op) template <class B> TB_INLINE value operator op##=(B b) const { return *this = +*this op b; }
     TB_UPDATE(+) TB_UPDATE(-) TB_UPDATE(*) TB_UPDATE(/) TB_UPDATE(%)
     TB_UPDATE(&) TB_UPDATE(|) TB_UPDATE(^) TB_UPDATE(<<) TB_UPDATE(>>)
     TB_INLINE value operator++() const { return *this += 1; }
@@ -127,7 +133,7 @@ TB_INLINE constexpr R tb_choose(C c, A yes, B no)
 }
 // Where the values are vectors, a scalar condition fills a vector too.
 template <class A, class B, class C, class G = tb_common<A, B>,
-          class M = tb_if<tb_width<C> == 1, tb_shaped<tb_if<tb_width<G> == 1, long, tb_signed<tb_element<G>>>, tb_width<G>>, C>>
+          class M = tb_if<tb_width<C> == 1 && tb_width<G> != 1, tb_vec<tb_signed<tb_element<G>>, tb_width<G>>, C>>
 TB_INLINE auto select(A no, B yes, C c) -> decltype(tb_choose(M(c), yes, no))
 {
     return tb_choose(M(c), yes, no);

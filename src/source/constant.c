@@ -8,7 +8,7 @@ enum { MAX_DEPTH = 256 };
 struct number {
     uint64_t bits;
     bool is_unsigned;
-    bool undefined; /* It divided by zero, which matters only if it is used. */
+    bool undefined; /* By a division by zero or a name without a value, which matters only if it is used. */
 };
 
 struct evaluator {
@@ -78,7 +78,8 @@ static struct number primary(struct evaluator *evaluator)
         read = read_character(token->text, &number);
     } else if (token->kind == TB_TOKEN_NAME) {
         int64_t value = 0;
-        read = evaluator->lookup && evaluator->lookup(evaluator->context, token->text, &value);
+        read = true;
+        number.undefined = !evaluator->lookup || !evaluator->lookup(evaluator->context, token->text, &value);
         number.bits = (uint64_t)value;
     } else if (tb_token_is(token, "(")) {
         number = conditional(evaluator);
@@ -156,8 +157,9 @@ static struct number apply(const struct tb_token *sign, struct number a, struct 
 {
     bool undefined = a.undefined || b.undefined || (tb_token_in(sign, "/ %") && b.bits == 0);
     if (tb_token_in(sign, "&& ||")) {
-        bool decided = (a.bits != 0) == tb_token_is(sign, "||");
-        return (struct number){(decided ? a.bits : b.bits) != 0, false, decided ? a.undefined : undefined};
+        bool decisive = tb_token_is(sign, "||");
+        bool decided = (!a.undefined && (a.bits != 0) == decisive) || (!b.undefined && (b.bits != 0) == decisive);
+        return (struct number){decided == decisive, false, !decided && undefined};
     }
     if (tb_token_in(sign, "== != < > <= >="))
         return (struct number){compare(sign->text, a, b), false, undefined};

@@ -9,5 +9,8 @@ TEST(unfused)
     float2 v = 1 + e;
     v *= 1 - e;
     EXPECT_ALL(v - 1 == 0);
+    v = 1 + e;
+    v.yx *= 1 - e;
+    EXPECT_ALL(v - 1 == 0);
     EXPECT(x * 3 == x + x + x);
 }

@@ -104,6 +104,8 @@ static void only_what_every_driver_would_see_is_known(void **state UNUSED)
         {"#if __OPENCL_VERSION__ < 110\n#error old\n#endif\n#ifndef __OPENCL_VERSION__\n#define kernel\n#endif\n"
          "kernel void k() {}",
          "k();"},
+        {"#if (defined(cl_amd_fp64) || defined(cl_khr_fp64)) && !(__VENDOR__ > 2 && 0)\nkernel void k() {}\n#endif",
+         "k();"},
         {"#include \"no/such.h\"\nkernel void k() {}", ""},
     };
     assert_signatures(TB_LANGUAGE_OPENCL_C, cases, TB_COUNT(cases));

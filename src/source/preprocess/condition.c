@@ -143,10 +143,11 @@ bool tb_condition_holds(struct tb_conditions *conditions, struct tb_token_span l
     }
     if (job->status != TB_OK)
         return false;
+    int64_t value = 0;
+    if (tb_constant_evaluate(tb_tokens_span(&resolved), NULL, NULL, &value))
+        return value != 0;
     if (open)
         return ask(conditions, tb_tokens_spell(job, tb_tokens_span(&resolved)), place);
-    int64_t value = 0;
-    if (!tb_constant_evaluate(tb_tokens_span(&resolved), NULL, NULL, &value))
-        tb_job_fail(job, place, "cannot evaluate the condition \"%s\"", tb_tokens_spell(job, line));
-    return value != 0;
+    tb_job_fail(job, place, "cannot evaluate the condition \"%s\"", tb_tokens_spell(job, line));
+    return false;
 }
