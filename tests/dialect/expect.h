@@ -2,14 +2,14 @@
  * lines of its first six failures, three digits each. */
 #pragma once
 
-#define TEST(name)                                                                                                     \
-    void name##_checks(int x, int g, long *failures);                                                                  \
-    kernel void name(global long *out, global const int *in)                                                           \
-    {                                                                                                                  \
-        long failures = 0;                                                                                             \
-        name##_checks(in[get_global_id(0)], get_global_id(0), &failures);                                              \
-        out[get_global_id(0)] = failures;                                                                              \
-    }                                                                                                                  \
+#define TEST(name) \
+    void name##_checks(int x, int g, long *failures); \
+    kernel void name(global long *out, global const int *in) \
+    { \
+        long failures = 0; \
+        name##_checks(in[get_global_id(0)], get_global_id(0), &failures); \
+        out[get_global_id(0)] = failures; \
+    } \
     void name##_checks(int x, int g, long *failures)
 
 #define EXPECT(condition) note(failures, (condition) ? 0 : __LINE__)

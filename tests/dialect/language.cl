@@ -127,7 +127,7 @@ TEST(initialisers)
 
 #define SPACE private
 #define VECTOR(n) float##n
-#define MAKE(n, ...) (VECTOR(n))(__VA_ARGS__)
+#define MAKE(n, parts) (VECTOR(n)) parts
 #define TWICE(f, a) f(f(a))
 #define NEXT(a) (a + 1)
 #define TURNS 2 * 2
@@ -137,7 +137,7 @@ TEST(initialisers)
 
 TEST(statements)
 {
-    SPACE VECTOR(2) pair = MAKE(2, x, g);
+    SPACE VECTOR(2) pair = MAKE(2, (x, g));
     EXPECT(pair.x == x && pair.y == g && TWICE(NEXT, x) == x + 2 && LANGUAGE);
     int sum = 0;
 #pragma unroll TURNS
