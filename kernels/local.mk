@@ -13,4 +13,4 @@ nodist_libcore_la_SOURCES = embedded.c
 CLEANFILES += embedded.c
 
 embedded.c: scripts/embed $(embedded_files) Makefile
-	$(AM_V_GEN)$(SHELL) $(srcdir)/scripts/embed $(srcdir) $(embedded_files) >$@.tmp && mv $@.tmp $@
+	$(AM_V_GEN)$(SHELL) $(srcdir)/scripts/embed $(srcdir) tb_embedded_files $(embedded_files) >$@.tmp && mv $@.tmp $@

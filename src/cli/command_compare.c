@@ -14,17 +14,6 @@ struct session {
     struct tb_comparison comparison;
 };
 
-static enum tb_status protect(const struct tb_outputs *outputs, const struct tb_archive *archive,
-                              struct tb_error *error)
-{
-    for (size_t i = 0; i < archive->count; i++) {
-        if (tb_outputs_include(outputs, archive->reports[i].path))
-            return tb_error_set(error, TB_INVALID, "-o would overwrite %s, one of the reports to compare",
-                                archive->reports[i].path);
-    }
-    return TB_OK;
-}
-
 static enum tb_status compare(const struct tb_settings *settings, struct session *session, struct tb_error *error)
 {
     enum tb_status status = tb_archive_add(&session->base, settings->operands.items[0], error);
@@ -36,9 +25,9 @@ static enum tb_status compare(const struct tb_settings *settings, struct session
         status =
             tb_outputs_plan(&settings->outputs, tb_host_name(), &(struct tb_workload){0}, &session->outputs, error);
     if (status == TB_OK)
-        status = protect(&session->outputs, &session->base, error);
+        status = tb_outputs_protect(&session->outputs, &session->base, error);
     if (status == TB_OK)
-        status = protect(&session->outputs, &session->new, error);
+        status = tb_outputs_protect(&session->outputs, &session->new, error);
     if (status != TB_OK)
         return status;
     session->comparison =

@@ -23,12 +23,8 @@ static enum tb_status check_parameter(const struct tb_selection *selection, cons
 {
     struct tb_nearest nearest = {.word = name};
     for (size_t i = 0; i < selection->count; i++) {
-        const struct tb_point *point = selection->items[i].point;
-        for (size_t j = 0; j < point->param_count; j++) {
-            if (strcmp(point->params[j].name, name) == 0)
-                return TB_OK;
-            tb_nearest_offer(&nearest, point->params[j].name);
-        }
+        if (tb_point_has_param(selection->items[i].point, &nearest))
+            return TB_OK;
     }
     if (!nearest.best)
         return tb_error_set(error, TB_INVALID, "--best: no selected case has parameters");

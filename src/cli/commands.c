@@ -29,7 +29,15 @@ const struct tb_command tb_commands[] = {
      "\nExamples:\n"
      "  tbench new saxpy.cl > saxpy.json\n"
      "  tbench run saxpy.json\n"},
-    {"report", TB_FOR_REPORT, NULL, "REPORT...", 1, SIZE_MAX, "Merge saved reports, and show or convert them", NULL},
+    {"report", TB_FOR_REPORT, tb_command_report, "REPORT...", 1, SIZE_MAX,
+     "Merge saved reports, and show or convert them",
+     "A REPORT is a JSON report, or a folder of them. Where several have one result, the newest counts.\n"
+     "The exit code is 1 if a result in the merged report failed.\n"
+     "\nExamples:\n"
+     "  tbench report results -o history.html\n"
+     "  tbench report shard-*.json -o all.json -o junit.xml\n"
+     "  tbench report node1.json node2.json --by host\n"
+     "  tbench report sweep.json --best group --format markdown\n"},
     {"compare", TB_FOR_COMPARE, tb_command_compare, "BASE NEW", 2, 2, "Judge a saved report against a saved baseline",
      "BASE is a JSON report, or a folder of earlier ones, which then also say how much runs differ.\n"
      "The exit code is 1 if a result is slower, broken or missing.\n"

@@ -35,6 +35,7 @@ int tb_command_devices(const struct tb_settings *settings);
 int tb_command_run(const struct tb_settings *settings);
 int tb_command_list(const struct tb_settings *settings);
 int tb_command_new(const struct tb_settings *settings);
+int tb_command_report(const struct tb_settings *settings);
 int tb_command_compare(const struct tb_settings *settings);
 int tb_command_gate(const struct tb_settings *settings);
 

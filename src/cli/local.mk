@@ -9,6 +9,7 @@ tbench_SOURCES = \
 	src/cli/command_gate.c \
 	src/cli/command_list.c \
 	src/cli/command_new.c \
+	src/cli/command_report.c \
 	src/cli/command_run.c \
 	src/cli/commands.c src/cli/commands.h \
 	src/cli/console.c src/cli/console.h \

@@ -138,31 +138,26 @@ READER(read_fail_on)
 
 READER(read_grouping)
 {
-    if (tb_equal_ignoring_case(text, "host"))
-        return tb_error_set(error, TB_INVALID, "host is not yet supported");
-    bool by_device = tb_equal_ignoring_case(text, "device");
-    if (!by_device && !tb_equal_ignoring_case(text, "result"))
-        return tb_error_set(error, TB_INVALID, "\"%s\" is not device or result", text);
-    *(enum tb_grouping *)field = by_device ? TB_BY_DEVICE : TB_BY_RESULT;
-    return TB_OK;
-}
-
-enum tb_status tb_format_choose(const char *name, const struct tb_format **format, struct tb_error *error)
-{
-    *format = tb_format_named(name);
-    if (*format && (*format)->write_report)
-        return TB_OK;
-    if (*format)
-        return tb_error_set(error, TB_INVALID, "the %s format is not yet supported", (*format)->name);
-    struct tb_nearest nearest = {.word = name};
-    for (size_t i = 0; tb_formats[i]; i++)
-        tb_nearest_offer(&nearest, tb_formats[i]->name);
-    return tb_error_set(error, TB_INVALID, "unknown format \"%s\"; did you mean %s?", name, nearest.best);
+    static const char *const names[] = {[TB_BY_RESULT] = "result", [TB_BY_DEVICE] = "device", [TB_BY_HOST] = "host"};
+    for (enum tb_grouping by = TB_BY_RESULT; by <= TB_BY_HOST; by++) {
+        if (tb_equal_ignoring_case(text, names[by])) {
+            *(enum tb_grouping *)field = by;
+            return TB_OK;
+        }
+    }
+    return tb_error_set(error, TB_INVALID, "\"%s\" is not device, host or result", text);
 }
 
 READER(read_format)
 {
-    return tb_format_choose(text, field, error);
+    const struct tb_format **format = field;
+    *format = tb_format_named(text);
+    if (*format)
+        return TB_OK;
+    struct tb_nearest nearest = {.word = text};
+    for (size_t i = 0; tb_formats[i]; i++)
+        tb_nearest_offer(&nearest, tb_formats[i]->name);
+    return tb_error_set(error, TB_INVALID, "unknown format \"%s\"; did you mean %s?", text, nearest.best);
 }
 
 struct tb_settings tb_settings_default(void)
@@ -224,12 +219,13 @@ const struct tb_option tb_options[] = {
     {"base-exe", 0, "FILE", TB_FOR_GATE, read_path, AT(base.program), "Run the base side with this tbench"},
 
     {"by", 0, "VIEW", ON_VIEWS, read_grouping, AT(by),
-     "device: devices side by side (default with several); result: every figure"},
+     "device or host: side by side (default with several); result: every figure"},
     {"best", 0, "NAME[,NAME...]", ON_VIEWS, read_comma_list, AT(best),
      "Keep only the fastest passing point over these parameters"},
     {"output", 'o', "[FORMAT:]FILE", ON_VERDICTS | TB_FOR_REPORT, read_word, AT(outputs),
      "Write a report here; repeatable. %h is the host and %r the rank"},
-    {"format", 0, "FORMAT", TB_FOR_ALL, read_format, AT(format), "For standard output: table (default), json or csv"},
+    {"format", 0, "FORMAT", TB_FOR_ALL, read_format, AT(format),
+     "For standard output: table (default), json, csv, markdown, junit, html or gbench"},
     {"help", 'h', NULL, TB_FOR_ALL, read_flag, AT(help), "Show the command's help"},
     {"version", 0, NULL, TB_FOR_ALL, read_flag, AT(version), "Show the version"},
 };

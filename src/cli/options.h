@@ -24,7 +24,4 @@ struct tb_settings tb_settings_default(void);
 /* Adds to a list that lives in `arena`. The word is borrowed. */
 enum tb_status tb_words_push(struct tb_words *words, const char *word, struct tb_arena *arena, struct tb_error *error);
 
-/* A format that can be written, or TB_INVALID. */
-enum tb_status tb_format_choose(const char *name, const struct tb_format **format, struct tb_error *error);
-
 #endif

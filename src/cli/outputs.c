@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "cli/console.h"
-#include "cli/options.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,9 +68,9 @@ static enum tb_status add_argument(struct tb_outputs *outputs, const char *argum
     if (!*pattern || strcmp(pattern, "-") == 0)
         return tb_error_set(error, TB_INVALID, "name a file; --format chooses what standard output gets");
     if (!format && !(format = tb_format_of_path(pattern)))
-        return tb_error_set(error, TB_INVALID, "no format has this extension; use .json, .csv or .txt, or FORMAT:FILE");
-    enum tb_status status = tb_format_choose(format->name, &format, error);
-    return status == TB_OK ? add_output(outputs, format, expand(pattern, host), error) : status;
+        return tb_error_set(error, TB_INVALID,
+                            "no format has this extension; use .json, .csv, .txt, .md, .xml or .html, or FORMAT:FILE");
+    return add_output(outputs, format, expand(pattern, host), error);
 }
 
 /* Only trying tells: permissions say nothing of a read-only mount, or to root. Gives 0 or an errno value. */
@@ -120,6 +119,17 @@ bool tb_outputs_include(const struct tb_outputs *outputs, const char *path)
             return true;
     }
     return false;
+}
+
+enum tb_status tb_outputs_protect(const struct tb_outputs *outputs, const struct tb_archive *archive,
+                                  struct tb_error *error)
+{
+    for (size_t i = 0; i < archive->count; i++) {
+        if (tb_outputs_include(outputs, archive->reports[i].path))
+            return tb_error_set(error, TB_INVALID, "-o would overwrite %s, one of the reports to read",
+                                archive->reports[i].path);
+    }
+    return TB_OK;
 }
 
 static enum tb_status check_newest(const struct tb_outputs *outputs, const struct tb_workload *workload,

@@ -3,6 +3,7 @@
 #define TB_CLI_OUTPUTS_H
 
 #include "cli/targets.h"
+#include "report/read.h"
 
 struct tb_output {
     const struct tb_format *format;
@@ -31,6 +32,9 @@ enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *hos
                                struct tb_outputs *outputs, struct tb_error *error);
 /* Whether one of them is this file, under any name. */
 bool tb_outputs_include(const struct tb_outputs *outputs, const char *path);
+/* Refuses outputs that would overwrite one of these reports. */
+enum tb_status tb_outputs_protect(const struct tb_outputs *outputs, const struct tb_archive *archive,
+                                  struct tb_error *error);
 /* With no -o, makes the default folder and makes sure that it can be written. */
 enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error);
 

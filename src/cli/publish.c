@@ -25,7 +25,7 @@ static void append_destinations(struct tb_text *out, const struct tb_outputs *ou
     tb_text_append(out, written ? "\n" : "");
 }
 
-static bool is_run(const struct tb_findings *findings)
+static bool shows_report(const struct tb_findings *findings)
 {
     return !findings->comparison || findings->comparison->from_run;
 }
@@ -34,14 +34,15 @@ static bool is_run(const struct tb_findings *findings)
 bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, const struct tb_findings *findings)
 {
     /* Only a run has files by default. */
-    bool saved = (outputs->count == 0 && !is_run(findings)) || tb_outputs_write(outputs, findings, settings->by);
+    bool has_defaults = shows_report(findings) && !findings->report->sources;
+    bool saved = (outputs->count == 0 && !has_defaults) || tb_outputs_write(outputs, findings, settings->by);
     struct tb_text out = {0};
     struct tb_text closing = {0};
     tb_findings_write(&out, findings, settings->format,
                       &(struct tb_view){.style = tb_console_style(stdout), .by = settings->by});
     if (settings->format != &tb_table_format) {
         struct tb_style style = tb_console_style(stderr);
-        if (is_run(findings))
+        if (shows_report(findings))
             tb_table_write_notes(&closing, findings->report, &style);
         if (findings->comparison)
             tb_table_write_comparison_notes(&closing, findings->comparison, &style);

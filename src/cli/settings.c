@@ -140,6 +140,9 @@ static enum tb_status check_command(const struct tb_settings *settings, struct t
         return tb_error_set(error, TB_INVALID, "no command was given; try tbench devices, or see tbench --help");
     if (!command->run)
         return tb_error_set(error, TB_INVALID, "the %s command is not yet supported", command->name);
+    if ((command->bit & (TB_FOR_DEVICES | TB_FOR_LIST)) && !settings->format->write_devices)
+        return tb_error_set(error, TB_INVALID, "--format: %s is for results; %s prints table, json or csv",
+                            settings->format->name, command->name);
     if (settings->operands.count < command->least_operands)
         return tb_error_set(error, TB_INVALID, "%s needs %s", command->name, command->operands);
     if (settings->operands.count > command->most_operands)

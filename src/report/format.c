@@ -3,14 +3,8 @@
 #include "base/file.h"
 
 const struct tb_format *const tb_formats[] = {
-    &tb_table_format,
-    &tb_json_format,
-    &tb_csv_format,
-    &(const struct tb_format){.name = "markdown", .extension = ".md"},
-    &(const struct tb_format){.name = "junit", .extension = ".xml"},
-    &(const struct tb_format){.name = "html", .extension = ".html"},
-    &(const struct tb_format){.name = "gbench"},
-    NULL,
+    &tb_table_format, &tb_json_format, &tb_csv_format,    &tb_markdown_format,
+    &tb_junit_format, &tb_html_format, &tb_gbench_format, NULL,
 };
 
 const struct tb_format *tb_format_named(const char *name)

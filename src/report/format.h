@@ -6,9 +6,10 @@
 #include "report/style.h"
 
 enum tb_grouping {
-    TB_BY_DEFAULT, /* By device if there are several. */
+    TB_BY_DEFAULT, /* Side by side if there are several devices: by host if each host has one. */
     TB_BY_RESULT,  /* Every figure of every result, one device after another. */
-    TB_BY_DEVICE   /* Devices side by side. */
+    TB_BY_DEVICE,  /* Devices side by side. */
+    TB_BY_HOST
 };
 
 /* For the formats that people read. Starts zeroed. */
@@ -21,8 +22,8 @@ struct tb_view {
 struct tb_format {
     const char *name;
     const char *extension; /* Chooses it for a file. May be NULL. */
-    /* All are NULL for a format that is not yet supported. */
     void (*write_report)(struct tb_text *out, const struct tb_report *report, const struct tb_view *view);
+    /* These two are NULL in a format that is only for results. */
     void (*write_devices)(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view);
     void (*write_items)(struct tb_text *out, const struct tb_selection *selection);
     void (*write_comparison)(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);
@@ -34,6 +35,10 @@ extern const struct tb_format *const tb_formats[];
 extern const struct tb_format tb_table_format;
 extern const struct tb_format tb_json_format;
 extern const struct tb_format tb_csv_format;
+extern const struct tb_format tb_markdown_format;
+extern const struct tb_format tb_junit_format;
+extern const struct tb_format tb_html_format;
+extern const struct tb_format tb_gbench_format;
 
 /* Their `write_comparison`. */
 void tb_table_write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);

@@ -1,3 +1,5 @@
+include src/report/html/local.mk
+
 libapp_la_SOURCES += \
 	src/base/json_write.c src/base/json_write.h \
 	src/base/unicode.c src/base/unicode.h \
@@ -10,14 +12,24 @@ libapp_la_SOURCES += \
 	src/report/csv.c \
 	src/report/encoders.h \
 	src/report/format.c src/report/format.h \
+	src/report/gbench.c \
 	src/report/grid.c src/report/grid.h \
 	src/report/json.c \
+	src/report/junit.c \
+	src/report/markdown/changes.c \
+	src/report/markdown/markdown.c \
+	src/report/markdown/page.c src/report/markdown/page.h \
+	src/report/markdown/remarks.c \
+	src/report/markdown/results.c \
+	src/report/markdown/sections.h \
+	src/report/markup.c src/report/markup.h \
 	src/report/merge.c src/report/merge.h \
 	src/report/order.c src/report/order.h \
 	src/report/read.c src/report/read.h \
 	src/report/read_member.c src/report/read_member.h \
 	src/report/read_record.c src/report/read_record.h \
 	src/report/report.c src/report/report.h \
+	src/report/side.c src/report/side.h \
 	src/report/status.h \
 	src/report/style.c src/report/style.h \
 	src/report/table.c src/report/table.h \

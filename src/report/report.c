@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 void tb_report_release(struct tb_report *report)
@@ -12,6 +13,24 @@ void tb_report_release(struct tb_report *report)
 const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device)
 {
     return report->device_hosts ? report->device_hosts[device - report->devices] : report->machine.host;
+}
+
+static struct tb_label label_of(const struct tb_report *report, const char *host, const char *device_id)
+{
+    struct tb_label label;
+    snprintf(label.text, sizeof label.text, "%s%s%s", report->machines ? host : "", report->machines ? "/" : "",
+             device_id);
+    return label;
+}
+
+struct tb_label tb_device_label(const struct tb_report *report, const struct tb_device_info *device)
+{
+    return label_of(report, tb_report_host_of(report, device), device->id);
+}
+
+struct tb_label tb_record_label(const struct tb_report *report, const struct tb_record *record)
+{
+    return label_of(report, record->host, record->device->id);
 }
 
 const struct tb_summary *tb_record_headline(const struct tb_record *record)
@@ -72,6 +91,16 @@ struct tb_tally tb_report_tally(const struct tb_report *report)
     count_records(&tally, report->records, report->record_count);
     count_records(&tally, report->set_aside, report->set_aside_count);
     return tally;
+}
+
+bool tb_point_has_param(const struct tb_point *point, struct tb_nearest *name)
+{
+    for (size_t i = 0; i < point->param_count; i++) {
+        if (strcmp(point->params[i].name, name->word) == 0)
+            return true;
+        tb_nearest_offer(name, point->params[i].name);
+    }
+    return false;
 }
 
 static bool is_among(const struct tb_words *words, const char *word)

@@ -107,6 +107,15 @@ void tb_report_release(struct tb_report *report);
 /* `device` is one of the report's. */
 const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device);
 
+/* A device's name in a report: "cuda:0", or where there are several hosts, "node7/cuda:0". Returned by value. */
+struct tb_label {
+    char text[320];
+};
+
+struct tb_label tb_device_label(const struct tb_report *report, const struct tb_device_info *device);
+/* Of the record's device. The record may be from another report. */
+struct tb_label tb_record_label(const struct tb_report *report, const struct tb_record *record);
+
 /* The times that the record's metric names, or NULL. */
 const struct tb_summary *tb_record_headline(const struct tb_record *record);
 /* Whether it has a bandwidth that is of the device's own memory, and not of copies to or from the host. */
@@ -126,6 +135,8 @@ struct tb_tally {
 /* Counts the records, with those set aside. */
 struct tb_tally tb_report_tally(const struct tb_report *report);
 
+/* Whether it has the parameter `name->word`. The others are offered as what may have been meant. */
+bool tb_point_has_param(const struct tb_point *point, struct tb_nearest *name);
 /* Appends "n=1024,T=f32", less the parameters named in `without`, which may be NULL. */
 void tb_point_append_params(struct tb_text *out, const struct tb_point *point, const struct tb_words *without);
 

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "report/side.h"
 #include "report/units.h"
 
 #include <math.h>
@@ -84,9 +85,10 @@ static void write_results(struct tb_text *out, const struct tb_report *report, c
     }
 }
 
-static void write_device_heading(struct tb_text *out, const struct tb_device_info *device, const struct tb_style *style)
+static void write_device_heading(struct tb_text *out, const struct tb_report *report,
+                                 const struct tb_device_info *device, const struct tb_style *style)
 {
-    tb_style_append(out, style, TB_TONE_STRONG, device->id);
+    tb_style_append(out, style, TB_TONE_STRONG, tb_device_label(report, device).text);
     tb_text_append(out, "  ");
     tb_style_append(out, style, TB_TONE_PLAIN, device->name);
     tb_text_append(out, "  ");
@@ -97,9 +99,9 @@ static void write_device_heading(struct tb_text *out, const struct tb_device_inf
 
 static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
-    bool side_by_side = view->by == TB_BY_DEVICE || (view->by == TB_BY_DEFAULT && report->device_count > 1);
+    bool side_by_side = tb_side_is_wanted(report, view->by);
     for (size_t i = 0; i < report->device_count; i++) {
-        write_device_heading(out, &report->devices[i], &view->style);
+        write_device_heading(out, report, &report->devices[i], &view->style);
         if (!side_by_side) {
             tb_text_append(out, "\n");
             write_results(out, report, &report->devices[i], &view->style);
@@ -107,7 +109,7 @@ static void write_report(struct tb_text *out, const struct tb_report *report, co
     }
     if (side_by_side) {
         tb_text_append(out, "\n");
-        tb_table_write_side_by_side(out, report, &view->style);
+        tb_table_write_side_by_side(out, report, view);
     }
     tb_table_write_notes(out, report, &view->style);
 }

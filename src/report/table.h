@@ -5,14 +5,16 @@
 #include "report/format.h"
 #include "report/grid.h"
 
-/* A row for each id and a column for each device. */
-void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+/* A row for each id and a column for each device or host. */
+void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_view *view);
 /* What rows cannot hold: the key to warnings, skips, gates that were not judged and failures. It ends with the totals,
  * and no blank line. */
 void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
 /* Likewise for a comparison: why each result is not simply the same. */
 void tb_table_write_comparison_notes(struct tb_text *out, const struct tb_comparison *comparison,
                                      const struct tb_style *style);
+/* One line: "12 results: 11 passed, 1 skipped". */
+void tb_table_write_totals(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
 
 enum tb_tone tb_table_tone(enum tb_result_status status);
 /* Sets a case of several rows apart from its neighbours. `previous` is the record in the row before, or NULL. */

@@ -80,8 +80,10 @@ static void write_subject(struct tb_text *out, const struct note *note, const st
     tb_style_append(out, style, note->tone == TB_TONE_BAD ? TB_TONE_STRONG : TB_TONE_PLAIN, note->record->id);
     if (note->count > 1)
         tb_text_printf(out, " and %zu more", note->count - 1);
-    if (report->device_count > 1 && !note->several_devices)
-        tb_text_printf(out, " on %s", note->record->device->id);
+    if (report->device_count > 1 && !note->several_devices) {
+        tb_text_append(out, " on ");
+        tb_style_append(out, style, TB_TONE_PLAIN, tb_record_label(report, note->record).text);
+    }
 }
 
 /* "n noisy  dft/n=8 and 3 more: what it means". A lone result has room for its own figures. */
@@ -169,7 +171,7 @@ static void write_failures(struct tb_text *out, const struct tb_report *report, 
     }
 }
 
-static void write_totals(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
+void tb_table_write_totals(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
 {
     static const char *const words[TB_RESULT_STATUS_COUNT] = {
         [TB_RESULT_PASS] = "passed",   [TB_RESULT_UNCHECKED] = "unchecked",
@@ -200,5 +202,5 @@ void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, c
     write_remarks(out, report, style);
     write_failures(out, report, report->records, report->record_count, style);
     write_failures(out, report, report->set_aside, report->set_aside_count, style);
-    write_totals(out, report, style);
+    tb_table_write_totals(out, report, style);
 }

@@ -1,4 +1,4 @@
-/* The files of kernels/, which scripts/embed compiles into the library. */
+/* Files that scripts/embed compiles in. Those of kernels/ are in the library. */
 #ifndef TB_SOURCE_EMBEDDED_H
 #define TB_SOURCE_EMBEDDED_H
 

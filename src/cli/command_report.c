@@ -1,0 +1,81 @@
+#include "cli/commands.h"
+
+#include "cli/console.h"
+#include "cli/publish.h"
+#include "report/best.h"
+#include "report/merge.h"
+#include "report/read.h"
+
+struct conversion {
+    struct tb_archive archive;
+    struct tb_report merged;
+    struct tb_outputs outputs;
+};
+
+static enum tb_status check_parameter(const struct tb_report *report, const char *name, struct tb_error *error)
+{
+    struct tb_nearest nearest = {.word = name};
+    for (size_t i = 0; i < report->record_count; i++) {
+        if (tb_point_has_param(&report->records[i].point, &nearest))
+            return TB_OK;
+    }
+    if (!nearest.best)
+        return tb_error_set(error, TB_INVALID, "--best: no result has parameters");
+    return tb_error_set(error, TB_INVALID, "--best: no result has a parameter \"%s\"; did you mean %s?", name,
+                        nearest.best);
+}
+
+static enum tb_status prepare(const struct tb_settings *settings, struct conversion *conversion, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < settings->operands.count; i++)
+        status = tb_archive_add(&conversion->archive, settings->operands.items[i], error);
+    if (status == TB_OK)
+        status = tb_report_merge(conversion->archive.reports, conversion->archive.count, &conversion->merged, error);
+    for (size_t i = 0; status == TB_OK && i < settings->best.count; i++)
+        status = check_parameter(&conversion->merged, settings->best.items[i], error);
+    if (status == TB_OK && settings->best.count > 0)
+        status = tb_report_keep_best(&conversion->merged, &settings->best, error);
+    if (status == TB_OK)
+        status =
+            tb_outputs_plan(&settings->outputs, tb_host_name(), &(struct tb_workload){0}, &conversion->outputs, error);
+    return status == TB_OK ? tb_outputs_protect(&conversion->outputs, &conversion->archive, error) : status;
+}
+
+static void warn(const struct tb_report *merged)
+{
+    struct tb_error warning;
+    for (size_t i = 0; i < merged->source_count; i++) {
+        if (merged->sources[i].complete)
+            continue;
+        tb_error_write(&warning, "%s is incomplete: its run was interrupted", merged->sources[i].path);
+        tb_console_complain(warning.message);
+    }
+    if (merged->replaced_count > 0) {
+        tb_error_write(&warning, "%zu older result%s gave way to newer ones of the same host, device and id",
+                       merged->replaced_count, tb_plural(merged->replaced_count));
+        tb_console_complain(warning.message);
+    }
+}
+
+static int publish(const struct tb_settings *settings, struct conversion *conversion)
+{
+    const struct tb_report *merged = &conversion->merged;
+    warn(merged);
+    if (!tb_publish(settings, &conversion->outputs, &(struct tb_findings){.report = merged}))
+        return TB_EXIT_USAGE;
+    return tb_report_tally(merged).failures > 0 ? TB_EXIT_FAILED : TB_EXIT_OK;
+}
+
+int tb_command_report(const struct tb_settings *settings)
+{
+    tb_publish_prepare();
+    struct conversion conversion = {0};
+    struct tb_error error;
+    enum tb_status status = prepare(settings, &conversion, &error);
+    int code = status == TB_OK ? publish(settings, &conversion) : tb_console_exit_code(status, &error);
+    tb_outputs_release(&conversion.outputs);
+    tb_report_release(&conversion.merged);
+    tb_archive_release(&conversion.archive);
+    return code;
+}

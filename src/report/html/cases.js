@@ -1,0 +1,107 @@
+/* A chart for each case: a measure against the parameter that it sweeps, for every variant on every device. */
+/* global html, choices, menu, section, showSome, linePlot, barPlot, legend, groupBy, distinct, extent, hueAt, isNumber,
+   showTime, showRate, showRatio, showCount, showInterval */
+/* exported casesSection */
+
+/* A rate is some amount over the headline time, so its interval is that time's, inverted. */
+function rateOf(key) {
+    return ({ [key]: rate, times }) => {
+        const at = (ns) => (ns > 0 ? rate * times.median / ns : NaN);
+        return { y: rate, low: at(times.ci_high), high: at(times.ci_low), times };
+    };
+}
+
+function timeOf(result, clock) {
+    const times = result[`${clock}_ns`] || {};
+    return { y: times.median, low: times.ci_low, high: times.ci_high, times };
+}
+
+const MEASURES = [
+    { name: "Time", read: timeOf, show: showTime },
+    { name: "Bandwidth", read: rateOf("bytes_per_s"), show: (rate, brief) => showRate(rate, "B/s", brief) },
+    { name: "Compute", read: rateOf("flops_per_s"), show: (rate, brief) => showRate(rate, "FLOP/s", brief) },
+    { name: "Speed-up", read: (result) => ({ y: result.speedup }), show: showRatio },
+];
+
+const hasMeasure = (measure) => (result) => result.times && measure.read(result, result.metric).y > 0;
+
+/* The numeric parameter with the most values, and of those the largest, which is likeliest to be a size. */
+function sweptParameter(results) {
+    const sweeps = Object.keys(results[0].params)
+        .map((name) => ({ name, values: distinct(results.map((result) => result.params[name])) }))
+        .filter(({ values }) => values.length > 1 && values.every(isNumber))
+        .sort((a, b) => b.values.length - a.values.length || extent(b.values)[1] - extent(a.values)[1]);
+    return sweeps.length ? sweeps[0].name : null;
+}
+
+function otherParameters(result, swept) {
+    return Object.entries(result.params).filter(([name]) => name !== swept)
+        .map(([name, value]) => `${name}=${isNumber(value) ? showCount(value) : value}`).join(", ");
+}
+
+/* Colour is the device, as everywhere on the page, unless the page has only one. */
+function caseSeries(results, view) {
+    const { measure, swept, clock, variants, oneDevice } = view;
+    const pointOf = (result) => {
+        const point = measure.read(result, clock);
+        const figure = `${measure.show(point.y)} ${showInterval(point.times)}`;
+        return { ...point, x: result.params[swept], tip: `${result.id}\n${result.device.label}: ${figure}` };
+    };
+    return groupBy(results, (result) => [result.variant, result.device.index]).map((group) => {
+        const { variant, device } = group[0];
+        const style = variants.indexOf(variant);
+        const name = [variant, (!oneDevice || !variant) && device.label].filter(Boolean).join(" on ");
+        const points = group.map(pointOf).filter(({ y }) => y > 0).sort((a, b) => a.x - b.x);
+        return { name, hue: oneDevice ? hueAt(style) : device.hue, style, points };
+    }).filter(({ points }) => points.length);
+}
+
+function caseLegend(results, { variants, oneDevice }) {
+    const devices = oneDevice ? [] : distinct(results.map((result) => result.device));
+    return legend([
+        ...variants.map((name, style) => ({ name, style, hue: oneDevice ? hueAt(style) : "plain" })),
+        ...devices.map(({ label, hue }) => ({ name: label, style: 0, hue })),
+    ].filter(({ name }) => name));
+}
+
+function caseChart(results, view) {
+    const { measure, swept } = view;
+    /* One chart must be on one clock, though the metric may differ from point to point. */
+    const clock = results.every((result) => result.metric === "kernel") ? "kernel" : "wall";
+    const series = caseSeries(results, { ...view, clock });
+    if (series.length === 0) return [];
+    const xs = distinct(results.map((result) => result.params[swept]));
+    const isSweep = swept && xs.length > 1;
+    const what = measure.read === timeOf ? `${clock} time` : measure.name.toLowerCase();
+    const label = isSweep ? `${what} against ${swept}` : what + (swept ? ` at ${swept}=${showCount(xs[0])}` : "");
+    const plot = { label, series, logX: xs.every((x) => x > 0), showX: showCount, showY: measure.show };
+    return [html("small", "", label), isSweep ? [linePlot(plot), caseLegend(results, view)] : barPlot(plot)];
+}
+
+/* Where other parameters vary too, a menu picks their values. */
+function caseCard(results, measure, oneDevice) {
+    const swept = sweptParameter(results);
+    const view = { measure, swept, oneDevice, variants: distinct(results.map((result) => result.variant)) };
+    const slices = groupBy(results, (result) => Object.entries(result.params).filter(([name]) => name !== swept))
+        .map((slice) => [slice, otherParameters(slice[0], swept)]);
+    const figure = html("figure", "");
+    const draw = (slice) => figure.replaceChildren(html("div", "stack chart", caseChart(slice, view)));
+    draw(slices[0][0]);
+    return html("article", "card stack chart",
+        html("div", "row spread", html("h3", "", html("span", "faint", `${results[0].suite} / `), results[0].case),
+            slices.length > 1 ? menu("parameters", slices, slices[0][0], draw) : html("small", "", slices[0][1])),
+        figure);
+}
+
+function casesSection({ results, devices }, chosen, choose) {
+    const measures = MEASURES.filter((measure) => results.some(hasMeasure(measure)));
+    if (measures.length === 0) return null;
+    const measure = measures.find(({ name }) => name === chosen.measure) || measures[0];
+    /* The longest sweeps have the most to show. */
+    const cases = groupBy(results.filter(hasMeasure(measure)), (result) => [result.suite, result.case])
+        .sort((a, b) => b.length - a.length);
+    const cards = html("div", "cards");
+    const control = choices(measures.map(({ name }) => name), measure.name, (name) => choose("measure", name));
+    return section({ id: "cases", title: "Cases", about: "Medians on log axes, with 95% intervals.", control },
+        cards, showSome(cards, cases, 12, (group) => caseCard(group, measure, devices.length === 1)));
+}

@@ -1,0 +1,61 @@
+/* A comparison with a base side, worst first. */
+/* global html, badge, dot, idLabel, section, table, ratioGauges, isNumber, showTime, showChange */
+/* exported changesSection */
+
+const METHODS = { rounds: "a saved report", history: "earlier reports", pairs: "runs in alternation" };
+const CHANGE_TONES = ["bad", "doubt", "good", "plain"];
+
+function changeTone({ fails, verdict }) {
+    if (fails) return "bad";
+    return { faster: "good", same: "plain", new: "plain" }[verdict] || "doubt";
+}
+
+/* What has no ratio, such as a crash, outranks any slowdown. */
+function byConcern(a, b) {
+    const size = ({ ratio, verdict }) => (ratio > 0 ? Math.abs(Math.log(ratio)) : verdict === "new" ? 0 : 1000);
+    return CHANGE_TONES.indexOf(changeTone(a)) - CHANGE_TONES.indexOf(changeTone(b)) || size(b) - size(a);
+}
+
+function verdictBadge(change) {
+    const tone = changeTone(change);
+    return badge(tone, change.verdict + (change.allowed && tone === "doubt" ? ", allowed" : ""));
+}
+
+/* A broken result's message is already among the failures. */
+function changeName({ id, verdict, note, remedy }) {
+    const remarks = [verdict !== "broken" && note, remedy].filter(Boolean);
+    return [idLabel(id), remarks.map((remark) => html("div", "", html("small", "", remark)))];
+}
+
+function changeColumns(changes, threshold) {
+    const ratios = changes.map((change) => change.ratio).filter((ratio) => ratio > 0);
+    const band = [1 / (1 + threshold), 1 + threshold];
+    const gauge = ratioGauges([...ratios, band[0] ** 2, band[1] ** 2], 200, band);
+    const time = (title, key) =>
+        ({ title, kind: "number minor", key: (change) => change[key], cell: (change) => showTime(change[key]) });
+    return [
+        { title: "Result", kind: "name", key: (change) => change.id, cell: changeName },
+        { title: "Device", kind: "minor", key: ({ device }) => device.index,
+            cell: ({ device }) => [dot(device.hue), device.label] },
+        { title: "Verdict", key: (change) => change.verdict, cell: verdictBadge },
+        time("Base", "base_ns"),
+        time("New", "new_ns"),
+        { title: "Change", kind: "number", key: ({ ratio }) => ratio, cell: ({ ratio }) => showChange(ratio) },
+        { title: "Interval", kind: "number minor faint", optional: true, key: (change) => change.ratio_low,
+            cell: ({ ratio_low: low, ratio_high: high }) =>
+                isNumber(low) && isNumber(high) && `${showChange(low)} to ${showChange(high)}` },
+        { title: "Faster · slower", kind: "minor", cell: (change) => change.ratio > 0 &&
+            gauge([{ hue: changeTone(change), ratio: change.ratio, low: change.ratio_low, high: change.ratio_high }]) },
+    ];
+}
+
+function changesSection({ comparison, changes }) {
+    if (changes.length === 0) return null;
+    const { base, method, threshold, notes } = comparison;
+    const percent = Number((100 * threshold).toFixed(3));
+    const about = `Against ${base}, from ${METHODS[method]}. The threshold is ${percent}%.`;
+    const rows = [...changes].sort(byConcern);
+    return section({ id: "changes", title: "Changes", about },
+        html("div", "stack", notes.map((note) => html("p", "card marked doubt", note)),
+            table({ name: "changes", columns: changeColumns(changes, threshold), rows, limit: 25 })));
+}

@@ -1,0 +1,67 @@
+/* All that is known of one result. */
+/* global html, badge, figures, histogramPlot, linePlot, plural, showTime, showBytes, showRate */
+/* exported resultDetail */
+
+const GATE_TONES = { held: "good", failed: "bad" };
+
+function detailCard(title, ...body) {
+    return html("div", "card stack chart", html("h3", "", title), body);
+}
+
+function sampleCards({ times, metric, device }) {
+    const points = times.samples.map((y, i) => ({ x: i + 1, y })).filter(({ y }) => y > 0);
+    const series = [{ hue: device.hue, style: 0, points }];
+    return points.length > 0 && [
+        detailCard(`Distribution of ${metric} times`, histogramPlot(times, device.hue),
+            html("small", "", "Triangles are the rounds' medians. The last bar includes the slowest 2%.")),
+        detailCard("Samples in the order taken",
+            linePlot({ label: "samples in order", series, showX: String, showY: showTime })),
+    ];
+}
+
+function timeFigures({ times, wall_ns: wall, kernel_ns: kernel, upload_ns: upload, download_ns: download }) {
+    return figures([
+        ["Wall", wall && showTime(wall.median)],
+        ["Kernels", kernel && showTime(kernel.median)],
+        ["Uploads", showTime(upload)],
+        ["Downloads", showTime(download)],
+        ...["min", "mean", "p95", "max", "stddev"].map((key) => [key, showTime(times[key])]),
+        ["Samples", `${times.count} in ${plural(times.rounds.length, "round")}`],
+    ]);
+}
+
+function countFigures({ checks, counters, clocks, peak_share: share }) {
+    return figures([
+        ["Checks", String(checks)],
+        ["Launches", counters.launches],
+        ["Allocations", counters.allocations],
+        ["Uploaded", counters.bytes_up && showBytes(counters.bytes_up)],
+        ["Downloaded", counters.bytes_down && showBytes(counters.bytes_down)],
+        ["Device memory", counters.peak_device_bytes && showBytes(counters.peak_device_bytes)],
+        ["Of peak bandwidth", share && `${(100 * share).toFixed(1)}%`],
+        ["Lowest clock", showRate(clocks.min_hz, "Hz")],
+    ]);
+}
+
+function taskLine({ name, kernel_ns: time, global, local }) {
+    const groups = local.some(Boolean) ? ` in groups of ${local.join("×")}` : "";
+    return html("p", "", html("strong", "", name), ` ${showTime(time)} `, html("small", "", global.join("×") + groups));
+}
+
+function remarkLine(label, text, detail) {
+    return html("p", "", label, ` ${text} `, html("small", "", detail));
+}
+
+function resultDetail(result, warningHelp) {
+    const { message, times, gates, warnings, tasks, device } = result;
+    const remarks = [
+        ...warnings.map(({ name, detail }) => remarkLine(badge("doubt", name), warningHelp[name], detail)),
+        ...gates.map(({ gate, verdict, detail }) =>
+            remarkLine(badge(GATE_TONES[verdict] || "doubt", `gate ${verdict}`), gate, detail)),
+        message && html("pre", "", message),
+    ].filter(Boolean);
+    return html("div", "stack",
+        remarks.length > 0 && html("div", "card stack", remarks),
+        html("div", "cards", times && sampleCards(result),
+            detailCard(`On ${device.label}`, times && timeFigures(result), countFigures(result), tasks.map(taskLine))));
+}

@@ -1,0 +1,66 @@
+/* The top of the page: the verdict, the totals and the devices. Filters do not change it. */
+/* global html, dot, figures, groupBy, extent, plural, showDate, showBytes, showRate */
+/* exported verdictOf, overview */
+
+function verdictOf({ report, results, comparison, changes }) {
+    const failures = results.filter((result) => result.failed).length;
+    const regressions = changes.filter((change) => change.fails).length;
+    const undecided = changes.filter((change) => change.verdict === "inconclusive").length;
+    if (regressions) return { tone: "bad", text: plural(regressions, "regression") };
+    if (failures) return { tone: "bad", text: `${failures} of ${plural(results.length, "result")} failed` };
+    if (!(comparison || report).complete) return { tone: "doubt", text: "The run was interrupted" };
+    if (undecided) return { tone: "doubt", text: `No regression found, but ${undecided} inconclusive` };
+    if (comparison) return { tone: "good", text: `No regression in ${plural(changes.length, "result")}` };
+    const passes = results.filter((result) => result.status === "pass").length;
+    if (results.every((result) => result.status === "skip")) return { tone: "doubt", text: "Nothing ran" };
+    return { tone: "good", text: passes ? `${plural(passes, "result")} passed, none failed` : "Nothing failed" };
+}
+
+function totals(results) {
+    const tones = ["good", "doubt", "plain", "bad"];
+    const groups = groupBy(results, (result) => result.status)
+        .sort(([a], [b]) => tones.indexOf(a.tone) - tones.indexOf(b.tone));
+    const share = (group) => {
+        const span = html("span", group[0].tone);
+        span.style.flexGrow = group.length;
+        return span;
+    };
+    return groups.length > 1 && [
+        html("div", "share-bar", groups.map(share)),
+        html("div", "row faint", groups.map((group) =>
+            html("span", "", dot(group[0].tone), `${group.length} ${group[0].status.replace("_", " ")}`))),
+    ];
+}
+
+/* A rate that the cache served would pass for the memory's. */
+function highestRate(results, key) {
+    const trusted = (result) => result.passed && !result.warnings.some(({ name }) => name === "fits_cache");
+    return extent(results.filter((result) => trusted(result) && result[key]).map((result) => result[key]))[1];
+}
+
+function deviceCard(device, results) {
+    const own = results.filter((result) => result.device === device);
+    const rated = own.filter((result) => result.metric === "kernel");
+    return html("div", `card marked stack ${device.hue}`,
+        html("div", "row spread", html("h3", "", device.name), html("strong", "tinted", device.label)),
+        html("small", "", [device.platform, device.driver].filter(Boolean).join(" · ")),
+        figures([
+            ["Memory", showBytes(device.memory)],
+            ["Best kernel bandwidth", showRate(highestRate(rated, "bytes_per_s"), "B/s")],
+            ["Best compute", showRate(highestRate(own, "flops_per_s"), "FLOP/s")],
+        ]));
+}
+
+function overview(model) {
+    const { report, results, devices, comparison } = model;
+    const { tone, text } = verdictOf(model);
+    const { machine, machines } = report;
+    const where = machines ? [plural(machines.length, "host")] : [machine.host, machine.cpu];
+    return html("header", "",
+        html("p", "faint", html("strong", "", "tbench"),
+            [showDate(report.started), ...where].filter(Boolean).map((fact) => ` · ${fact}`)),
+        html("h1", tone, html("span", "tinted", { good: "✓ ", doubt: "! ", bad: "✕ " }[tone]), text),
+        !(comparison || report).complete && html("p", "doubt tinted", "Incomplete: some results are missing."),
+        totals(results),
+        html("div", "cards devices", devices.map((device) => deviceCard(device, results))));
+}

@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Shared by the tests of the reports, most of which edit a stored report and convert it.
+# shellcheck source=../cli/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../cli/common.sh"
+
+readonly HERE=$TB_SOURCE_DIR/tests/report
+# Never regenerate this one: it stands for the reports that users have kept.
+readonly STORED=$HERE/version1.json
+
+# derive FILE JQ_FILTER: writes an edited copy of the stored report. The filter may use edits.jq.
+derive() {
+    jq -L "$HERE" "include \"edits\"; $2" "$STORED" >"$1"
+}
+
+# check_with_python SCRIPT ARGUMENT...: Debian's modules are only for Debian's interpreter.
+check_with_python() {
+    local python=/usr/bin/python3
+    [[ -x $python ]] || python=$(command -v python3) || skip "python3 is not installed"
+    PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1 "$python" "$HERE/$1" "${@:2}"
+}

@@ -1,0 +1,11 @@
+script_tests += \
+	tests/report/formats.test \
+	tests/report/merge.test
+EXTRA_DIST += \
+	tests/report/check_junit.py \
+	tests/report/check_markdown.py \
+	tests/report/common.sh \
+	tests/report/edits.jq \
+	tests/report/hostile.py \
+	tests/report/shop.json \
+	tests/report/version1.json
