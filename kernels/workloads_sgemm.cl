@@ -23,7 +23,10 @@ void sgemm_tiled(global float4 *restrict c, global const float4 *restrict a, glo
     a += (top + item / 2) * pitch + item % 2;
     b += item / 32 * pitch + left + item % 32;
 
-    float sums[8][8] = {{0.0f}};
+    float4 sums[8][2];
+#pragma unroll
+    for (uint row = 0; row < 8; row++)
+        sums[row][0] = sums[row][1] = 0.0f;
 
     // With two slices one barrier is enough: nobody can overwrite a slice until everybody has stored the other.
     float4 from_a = *a, from_b = *b;
@@ -47,19 +50,18 @@ void sgemm_tiled(global float4 *restrict c, global const float4 *restrict a, glo
             const float4 upper = a_slices[turn][j][y], lower = a_slices[turn][j][y + SGEMM_SIDE];
             const float4 near = b_slices[turn][j][x], far = b_slices[turn][j][x + SGEMM_SIDE];
             const float rows[8] = {upper.x, upper.y, upper.z, upper.w, lower.x, lower.y, lower.z, lower.w};
-            const float columns[8] = {near.x, near.y, near.z, near.w, far.x, far.y, far.z, far.w};
 #pragma unroll
-            for (uint row = 0; row < 8; row++)
-#pragma unroll
-                for (uint column = 0; column < 8; column++)
-                    sums[row][column] += rows[row] * columns[column];
+            for (uint row = 0; row < 8; row++) {
+                sums[row][0] += rows[row] * near;
+                sums[row][1] += rows[row] * far;
+            }
         }
     }
 
 #pragma unroll
     for (uint row = 0; row < 8; row++) {
         const uint at = (top + row / 4 * (SGEMM_TILE / 2) + 4 * y + row % 4) * pitch + left + x;
-        c[at] = vload4(0, sums[row]);
-        c[at + SGEMM_SIDE] = vload4(1, sums[row]);
+        c[at] = sums[row][0];
+        c[at + SGEMM_SIDE] = sums[row][1];
     }
 }
