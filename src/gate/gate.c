@@ -134,7 +134,7 @@ static enum tb_status run_pairs(struct hearing *hearing, struct tb_error *error)
          (open_count = look(hearing)) > 0;
          done = goal, goal *= 2) {
         char stage[80];
-        snprintf(stage, sizeof stage, "pairs %zu to %zu of %zu undecided", done + 1, goal, open_count);
+        snprintf(stage, sizeof stage, "pairs %zu to %zu, for %zu undecided", done + 1, goal, open_count);
         announce(hearing, stage);
         *progress = (struct tb_progress){
             .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
@@ -152,13 +152,15 @@ static enum tb_status run_pairs(struct hearing *hearing, struct tb_error *error)
 static void advise(const struct hearing *hearing, const struct tb_ruling *ruling, size_t count, size_t open_count,
                    struct tb_text *advice)
 {
-    if (count >= TB_PAIRS_LAST_LOOK || ruling->needed > TB_PAIRS_LAST_LOOK) {
+    /* Before the first look, too little is known of the noise to despair of it. */
+    double needed = count < TB_PAIRS_FIRST_LOOK && isinf(ruling->needed) ? 2 * TB_PAIRS_FIRST_LOOK : ruling->needed;
+    if (isinf(needed)) {
         tb_text_append(advice,
                        "its noise is too great for more pairs to settle it; a quieter machine or a longer pass would");
         return;
     }
     size_t goal = TB_PAIRS_FIRST_LOOK;
-    while (goal <= count || (double)goal < ruling->needed)
+    while (goal <= count || (double)goal < needed)
         goal *= 2;
     /* The others that are undecided take their turns too. */
     double total_ns =

@@ -120,7 +120,7 @@ static bool run_trial(struct leg *leg, struct tb_station *station, struct tb_con
     tb_environment_enter(own);
     if (!ended)
         return true;
-    if (crowded && (outcome.status == TB_RESULT_ERROR || outcome.status == TB_RESULT_SKIP))
+    if (crowded && !outcome.device_lost && (outcome.status == TB_RESULT_ERROR || outcome.status == TB_RESULT_SKIP))
         return false;
     count_trial(&pairs->progress);
     if (tb_result_passed(outcome.status) &&

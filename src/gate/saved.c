@@ -12,6 +12,7 @@ struct past {
     const struct tb_report **reports;
     struct tb_index *indexes;
     size_t count;
+    struct tb_index new;
     struct tb_report expected; /* Only its records are set: those that the new side is held to. */
 };
 
@@ -27,19 +28,38 @@ static bool is_same_run(const struct tb_report *a, const struct tb_report *b)
     return same;
 }
 
+static bool overlaps(const struct tb_report *report, const struct tb_index *new)
+{
+    for (size_t i = 0; i < report->record_count; i++) {
+        if (tb_index_find(new, &report->records[i]))
+            return true;
+    }
+    return false;
+}
+
+static enum tb_status recall_one(struct past *past, const struct tb_report *report, struct tb_error *error)
+{
+    past->reports[past->count] = report;
+    return tb_index_add(&past->indexes[past->count++], report, error);
+}
+
+/* A folder may also hold runs of other suites or devices, and the new report itself. */
 static enum tb_status recall(struct past *past, struct tb_comparison *comparison, struct tb_error *error)
 {
     past->reports = tb_zeroed(comparison->history_count, sizeof(const struct tb_report *));
     past->indexes = tb_zeroed(comparison->history_count, sizeof *past->indexes);
-    enum tb_status status = past->reports && past->indexes ? TB_OK : tb_error_no_memory(error);
+    if (!past->reports || !past->indexes)
+        return tb_error_no_memory(error);
+    const struct tb_report *last_resort = &comparison->history[comparison->history_count - 1];
+    enum tb_status status = tb_index_add(&past->new, comparison->report, error);
     for (size_t i = comparison->history_count; status == TB_OK && i-- > 0;) {
         const struct tb_report *report = &comparison->history[i];
-        if ((i > 0 || past->count > 0) && is_same_run(report, comparison->report))
-            continue;
-        past->reports[past->count] = report;
-        status = tb_index_add(&past->indexes[past->count++], report, error);
+        if (is_same_run(report, comparison->report))
+            last_resort = report;
+        else if (overlaps(report, &past->new))
+            status = recall_one(past, report, error);
     }
-    return status;
+    return status == TB_OK && past->count == 0 ? recall_one(past, last_resort, error) : status;
 }
 
 /* Whether one of the first `count` reports has a result like this. */
@@ -54,7 +74,7 @@ static bool is_in_newer(const struct past *past, size_t count, const struct tb_r
 
 /* The newest record of each result that the new side has; and of the others, those of the latest run. That run goes
  * back from the newest report until one repeats a result of a complete, newer one. */
-static bool gather_expected(struct past *past, struct tb_comparison *comparison, const struct tb_index *new)
+static bool gather_expected(struct past *past, struct tb_comparison *comparison)
 {
     size_t room = 0;
     for (size_t i = 0; i < past->count; i++)
@@ -70,7 +90,7 @@ static bool gather_expected(struct past *past, struct tb_comparison *comparison,
         any_complete |= report->complete;
         for (size_t j = 0; j < report->record_count; j++) {
             const struct tb_record *record = &report->records[j];
-            if ((latest_run || tb_index_find(new, record)) && !is_in_newer(past, i, record))
+            if ((latest_run || tb_index_find(&past->new, record)) && !is_in_newer(past, i, record))
                 expected->records[expected->record_count++] = *record;
         }
     }
@@ -142,13 +162,9 @@ static bool note_incomplete(struct tb_comparison *comparison, const struct tb_re
 static enum tb_status compare(struct tb_comparison *comparison, struct past *past, const struct tb_excuse *excuse,
                               struct tb_error *error)
 {
-    struct tb_index new = {0};
-    enum tb_status status = tb_index_add(&new, comparison->report, error);
-    if (status == TB_OK && !gather_expected(past, comparison, &new))
-        status = tb_error_no_memory(error);
-    tb_index_release(&new);
-    if (status == TB_OK)
-        status = tb_comparison_match(comparison, &past->expected, excuse, error);
+    if (!gather_expected(past, comparison))
+        return tb_error_no_memory(error);
+    enum tb_status status = tb_comparison_match(comparison, &past->expected, excuse, error);
     if (status != TB_OK)
         return status;
     comparison->method = past->count >= TB_HISTORY_LEAST ? TB_COMPARED_HISTORY : TB_COMPARED_ROUNDS;
@@ -169,6 +185,7 @@ enum tb_status tb_compare_saved(struct tb_comparison *comparison, const struct t
         status = compare(comparison, &past, excuse, error);
     for (size_t i = 0; i < past.count; i++)
         tb_index_release(&past.indexes[i]);
+    tb_index_release(&past.new);
     free(past.indexes);
     free(past.reports);
     return status == TB_OK ? tb_comparison_enforce(comparison, policy, error) : status;

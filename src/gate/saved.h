@@ -6,9 +6,9 @@
 
 /* Completes a comparison whose `report`, `history`, `base` and `complete` are set.
  *
- * The latest of the history, with any others of its run, such as shards, says which results there should be.
- * A result that passed in three or more takes its base time and its noise from them. If the report itself is in the
- * history, and is not all of it, it is passed over. `excuse` may be NULL. */
+ * Reports that have no result in common with it are passed over, and so is the report itself, unless no other is left.
+ * The latest, with any others of its run, such as shards, says which results there should be. A result that passed in
+ * three or more takes its base time and its noise from them. `excuse` may be NULL. */
 enum tb_status tb_compare_saved(struct tb_comparison *comparison, const struct tb_policy *policy,
                                 const struct tb_excuse *excuse, struct tb_error *error);
 

@@ -10,7 +10,7 @@
 static const double NEGLIGIBLE = 0.01;
 static const double BOUND_RISK = 0.01;
 static const double FALSE_ALARM_RISK = 0.01;
-static const double SAVED_CONFIDENCE = 0.95;
+static const double SAVED_RISK = 0.025;
 
 enum {
     TRIMMED_PART = 5, /* A fifth from each end. */
@@ -38,10 +38,17 @@ static struct tb_ruling undecided(double centre, double reach)
     return (struct tb_ruling){TB_CHANGE_INCONCLUSIVE, exp(centre), exp(centre - reach), exp(centre + reach), NAN};
 }
 
-/* A reach shrinks with the root of the count. */
-static double count_to_fit(size_t count, double reach, double room)
+/* How far `count` must grow for the reach to fit in `room`. The error shrinks with its root, and Student's t shrinks
+ * too. */
+static double count_to_fit(struct estimate estimate, size_t count, double risk, double room)
 {
-    return room > 0 ? ceil((double)count * pow(reach / room, 2)) : INFINITY;
+    for (size_t larger = count + 1; room > 0 && larger <= TB_PAIRS_LAST_LOOK; larger += 1 + larger / 16) {
+        struct estimate then = {.error = estimate.error * sqrt((double)count / (double)larger),
+                                .degrees = estimate.degrees * larger / count};
+        if (reach_of(then, risk) < room)
+            return (double)larger;
+    }
+    return INFINITY;
 }
 
 /* ---- Pairs ---- */
@@ -71,19 +78,20 @@ struct tb_ruling tb_pairs_rule(const double *log_ratios, size_t count, double th
         return (struct tb_ruling){TB_CHANGE_INCONCLUSIVE, count ? exp(log_ratios[0]) : NAN, NAN, NAN,
                                   TB_PAIRS_FIRST_LOOK};
     struct estimate estimate = trimmed_estimate(log_ratios, count);
-    double reach = reach_of(estimate, BOUND_RISK);
-    struct tb_ruling ruling = undecided(estimate.centre, reach);
-    double to_clear = fmax(count_to_fit(count, reach, log1p(threshold) - estimate.centre), TB_PAIRS_FIRST_LOOK);
+    struct tb_ruling ruling = undecided(estimate.centre, reach_of(estimate, BOUND_RISK));
     if (count >= TB_PAIRS_FIRST_LOOK && ruling.high < 1 + threshold) {
         ruling.verdict = ruling.high < 1 - NEGLIGIBLE ? TB_CHANGE_FASTER : TB_CHANGE_SAME;
         return ruling;
     }
-    double wary_reach = reach_of(estimate, FALSE_ALARM_RISK / (double)(LOOKS_THAT_CONDEMN * result_count));
+    double risk = FALSE_ALARM_RISK / (double)(LOOKS_THAT_CONDEMN * result_count);
     double room = ruling.ratio > 1 + threshold / 2 ? estimate.centre - log1p(NEGLIGIBLE) : 0;
-    if (count >= PAIRS_TO_CONDEMN && room > wary_reach)
+    if (count >= PAIRS_TO_CONDEMN && room > reach_of(estimate, risk)) {
         ruling.verdict = TB_CHANGE_SLOWER;
-    else
-        ruling.needed = fmin(to_clear, fmax(count_to_fit(count, wary_reach, room), PAIRS_TO_CONDEMN));
+        return ruling;
+    }
+    double to_clear = count_to_fit(estimate, count, BOUND_RISK, log1p(threshold) - estimate.centre);
+    double to_condemn = count_to_fit(estimate, count, risk, room);
+    ruling.needed = fmin(fmax(to_clear, TB_PAIRS_FIRST_LOOK), fmax(to_condemn, PAIRS_TO_CONDEMN));
     return ruling;
 }
 
@@ -103,14 +111,13 @@ static double variance_of(const double *times, size_t count)
 
 static struct tb_ruling rule_on_saved(struct estimate estimate, double threshold, size_t count)
 {
-    double reach = reach_of(estimate, (1 - SAVED_CONFIDENCE) / 2);
-    struct tb_ruling ruling = undecided(estimate.centre, reach);
+    struct tb_ruling ruling = undecided(estimate.centre, reach_of(estimate, SAVED_RISK));
     if (ruling.low > 1 + threshold)
         ruling.verdict = TB_CHANGE_SLOWER;
     else if (ruling.high < 1 + threshold)
         ruling.verdict = ruling.high < 1 / (1 + threshold) ? TB_CHANGE_FASTER : TB_CHANGE_SAME;
     else
-        ruling.needed = count_to_fit(count, reach, fabs(log1p(threshold) - estimate.centre));
+        ruling.needed = count_to_fit(estimate, count, SAVED_RISK, fabs(log1p(threshold) - estimate.centre));
     return ruling;
 }
 

@@ -24,7 +24,7 @@ struct tb_ruling {
     double low;
     double high;
     /* For an inconclusive one: about how many pairs or rounds in all would settle it, if the ratio and the noise stay
-     * as they are. It may be infinite. */
+     * as they are. Infinite if that is more than TB_PAIRS_LAST_LOOK. */
     double needed;
 };
 
