@@ -6,3 +6,5 @@ libapp_la_SOURCES += \
 	src/gate/pairs.c src/gate/pairs.h \
 	src/gate/saved.c src/gate/saved.h \
 	src/gate/side.c src/gate/side.h
+
+script_tests += tests/cli/compare.test tests/cli/gate.test

@@ -4,4 +4,4 @@ libapp_la_SOURCES += \
 	src/stats/summary.c src/stats/summary.h \
 	src/stats/verdict.c src/stats/verdict.h
 
-unit_tests += tests/unit/stats_test
+unit_tests += tests/unit/stats_test tests/unit/verdict_test
