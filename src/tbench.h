@@ -448,6 +448,34 @@ TB_API enum tb_status tb_result_download(struct tb_result *result, size_t array,
 TB_API const struct tb_counters *tb_result_counters(struct tb_result *result);
 TB_API const struct tb_timers *tb_result_timers(struct tb_result *result);
 
+/* ---- Traces ---- */
+
+enum tb_trace_kind { TB_TRACE_UPLOAD, TB_TRACE_DOWNLOAD, TB_TRACE_COPY, TB_TRACE_KERNEL };
+
+/* One command, on the device's clock. Poisoning, guarding and peeking are left out. */
+struct tb_trace_event {
+    enum tb_trace_kind kind;
+    int tag;            /* As given to tb_plan_set_trace. */
+    int queue;          /* The plan's, from 0. Each batch in flight has its own; all else is on 0. */
+    const char *task;   /* A kernel's task's name, or NULL. */
+    int64_t size_bytes; /* What a transfer or copy moved. */
+    int64_t start_ns;   /* Since the trace was made. */
+    int64_t duration_ns;
+};
+
+struct tb_trace;
+
+/* A timeline that any of the device's plans may add to, from any thread. Keep it to seconds: later start times grow
+ * coarse on CUDA, and after some minutes they wrap on Level Zero. */
+TB_API enum tb_status tb_trace_create(struct tb_device *device, struct tb_trace **trace, struct tb_error *error);
+TB_API void tb_trace_destroy(struct tb_trace *trace);
+/* The plan's commands go into the trace from now on; NULL ends that. Meanwhile nothing is replayed, and the plan's
+ * timers stand still. The two must come from one tb_device_open. */
+TB_API enum tb_status tb_plan_set_trace(struct tb_plan *plan, struct tb_trace *trace, int tag, struct tb_error *error);
+/* Each queue's events are in the order that they ran. NULL past the end. Not while a plan adds to the trace, which also
+ * ends the life of the pointer. */
+TB_API const struct tb_trace_event *tb_trace_event_at(const struct tb_trace *trace, size_t index);
+
 #ifdef __cplusplus
 }
 #endif

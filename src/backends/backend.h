@@ -90,6 +90,15 @@ struct tb_grid {
     size_t local[3];
 };
 
+/* What a queue's stamps are for. */
+enum tb_queue_kind {
+    TB_QUEUE_PLAIN, /* It takes none. */
+    TB_QUEUE_TIMED, /* Each command's own time, without the host's enqueue gaps, even if that delays the command. */
+    TB_QUEUE_TRACED /* When each command ran, with nothing done that would move it. */
+};
+
+enum { TB_QUEUE_KIND_COUNT = TB_QUEUE_TRACED + 1 };
+
 struct tb_backend {
     const char *name;
     const char *alias;  /* Or NULL. */
@@ -101,8 +110,8 @@ struct tb_backend {
     enum tb_status (*open)(void *handle, struct tb_context **context, struct tb_error *error);
     void (*close)(struct tb_context *context);
 
-    /* A queue runs its commands in order, each seeing what those before it wrote. Only a `timed` one takes stamps. */
-    enum tb_status (*queue_create)(struct tb_context *context, bool timed, struct tb_queue **queue,
+    /* A queue runs its commands in order, each seeing what those before it wrote. */
+    enum tb_status (*queue_create)(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                    struct tb_error *error);
     void (*queue_destroy)(struct tb_queue *queue);
     /* Optional. Starts what has been enqueued, so that it overlaps other queues' work. */
@@ -131,7 +140,7 @@ struct tb_backend {
                                struct tb_error *error);
     /* Between different buffers; both spans have one size. */
     enum tb_status (*copy)(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                           struct tb_error *error);
+                           struct tb_stamp *stamp, struct tb_error *error);
     /* The span's offset and size are multiples of 4. */
     enum tb_status (*fill)(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
     /* Takes the kernel's arguments as they are now. TB_UNSUPPORTED if the grid is too large for the device. */
@@ -152,11 +161,14 @@ struct tb_backend {
 
     enum tb_status (*stamp_create)(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
     void (*stamp_destroy)(struct tb_stamp *stamp);
-    /* After the wait: how long its command ran on the device's clock, without the host's enqueue gaps. The stamp can
-     * then be used again. */
+    /* After the wait: how long its command ran on the device's clock. The stamp can then be used again. */
     enum tb_status (*stamp_read)(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+    /* Likewise: how long after the origin's command its own started. That was earlier, on any queue of the context,
+     * which may be gone. */
+    enum tb_status (*stamp_since)(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                  struct tb_error *error);
 
-    /* Optional, all four. Between begin and end, an idle, untimed queue's uploads, downloads and launches are recorded,
+    /* Optional, all four. Between begin and end, an idle, plain queue's uploads, downloads and launches are recorded,
      * not run. `record_end` always follows a successful begin. A recording is replayed on its own queue only, and
      * waited on before it is replayed again. */
     enum tb_status (*record_begin)(struct tb_queue *queue, struct tb_error *error);

@@ -131,7 +131,7 @@ static enum tb_status overwrite_scratch(struct tb_device *device, struct tb_erro
     size_t size_bytes = (size_t)TB_MIN(FLUSH_FACTOR * cache_bytes, most_bytes) / 4 * 4;
     enum tb_status status = TB_OK;
     if (!device->flush_queue)
-        status = backend->queue_create(device->context, false, &device->flush_queue, error);
+        status = backend->queue_create(device->context, TB_QUEUE_PLAIN, &device->flush_queue, error);
     if (status == TB_OK && !device->flush_buffer)
         status = backend->buffer_create(device->flush_queue, size_bytes, false, &device->flush_buffer, error);
     if (status == TB_OK)

@@ -38,7 +38,8 @@ static enum tb_status run(struct tb_plan *plan, struct tb_subgraph *subgraph, st
 {
     struct tb_lanes *lanes = &plan->pool.lanes;
     struct execution execution = {lanes, subgraph};
-    struct tb_replay *replay = plan->options.replay && !lanes->timed ? &subgraph->replay : NULL;
+    struct tb_replay *replay =
+        plan->options.replay && tb_lanes_kind(lanes) == TB_QUEUE_PLAIN ? &subgraph->replay : NULL;
     enum tb_status status;
     if (plan->batched) {
         status = tb_lanes_finish(lanes, enqueue_uploads(&execution, error), error);

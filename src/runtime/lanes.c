@@ -1,16 +1,19 @@
 #include "runtime/lanes.h"
 
 #include "base/type.h"
+#include "runtime/trace.h"
 
 #include <stdlib.h>
 
-/* Beyond this many stamps in flight, they are read before any more are made. */
-enum { MAX_TIMES_IN_FLIGHT = 1024 };
+/* Beyond this many stamps in flight, they are read before any more are made. That wait would show in a trace. */
+enum { MAX_TIMES_IN_FLIGHT = 1024, MAX_TRACED_IN_FLIGHT = 8192 };
 
 struct tb_pending_time {
     struct tb_stamp *stamp;
-    int64_t *total_ns;
-    int64_t *task_ns; /* Or NULL. */
+    enum tb_trace_kind kind;
+    int lane;
+    size_t size_bytes;
+    struct tb_task_info *task; /* A kernel's. */
 };
 
 void tb_lanes_init(struct tb_lanes *lanes, struct tb_device *device)
@@ -24,18 +27,31 @@ void tb_lanes_release(struct tb_lanes *lanes)
     for (size_t i = 0; i < lanes->time_count; i++)
         lanes->backend->stamp_destroy(lanes->times[i].stamp);
     free(lanes->times);
-    for (int timed = 0; timed < 2; timed++)
+    for (int kind = 0; kind < TB_QUEUE_KIND_COUNT; kind++)
         for (int lane = 0; lane < TB_MAX_LANES; lane++)
-            if (lanes->queues[timed][lane])
-                lanes->backend->queue_destroy(lanes->queues[timed][lane]);
+            if (lanes->queues[kind][lane])
+                lanes->backend->queue_destroy(lanes->queues[kind][lane]);
+    tb_trace_destroy(lanes->trace);
     tb_device_close(lanes->device);
+}
+
+enum tb_status tb_lanes_set_trace(struct tb_lanes *lanes, struct tb_trace *trace, int tag, struct tb_error *error)
+{
+    enum tb_status status = trace ? tb_trace_join(trace, lanes->device, error) : TB_OK;
+    if (status != TB_OK)
+        return status;
+    tb_trace_destroy(lanes->trace);
+    lanes->trace = trace;
+    lanes->trace_tag = tag;
+    return TB_OK;
 }
 
 enum tb_status tb_lanes_queue(struct tb_lanes *lanes, int lane, struct tb_queue **queue, struct tb_error *error)
 {
-    struct tb_queue **slot = &lanes->queues[lanes->timed][lane];
+    const enum tb_queue_kind kind = tb_lanes_kind(lanes);
+    struct tb_queue **slot = &lanes->queues[kind][lane];
     if (!*slot) {
-        enum tb_status status = lanes->backend->queue_create(lanes->device->context, lanes->timed, slot, error);
+        enum tb_status status = lanes->backend->queue_create(lanes->device->context, kind, slot, error);
         if (status != TB_OK)
             return status;
     }
@@ -66,26 +82,32 @@ static enum tb_status add_stamp(struct tb_lanes *lanes, struct tb_error *error)
     return status;
 }
 
-/* What a command goes to: its queue and, if its time is to be added to `time.total_ns`, a stamp. */
+static enum tb_status take_stamp(struct tb_lanes *lanes, struct tb_pending_time *time, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    if (lanes->times_in_flight == (lanes->trace ? MAX_TRACED_IN_FLIGHT : MAX_TIMES_IN_FLIGHT))
+        status = tb_lanes_finish(lanes, TB_OK, error);
+    else if (lanes->times_in_flight == lanes->time_count)
+        status = add_stamp(lanes, error);
+    if (status != TB_OK)
+        return status;
+    time->stamp = lanes->times[lanes->times_in_flight].stamp;
+    lanes->times[lanes->times_in_flight++] = *time;
+    return TB_OK;
+}
+
+/* What a command goes to: its queue and, if its time is wanted, a stamp. */
 struct slot {
     struct tb_queue *queue;
     struct tb_pending_time time;
 };
 
-static enum tb_status open_slot(struct tb_lanes *lanes, int lane, struct slot *slot, struct tb_error *error)
+static enum tb_status open_slot(struct tb_lanes *lanes, enum tb_payer payer, struct slot *slot, struct tb_error *error)
 {
-    if (lanes->timed && slot->time.total_ns) {
-        enum tb_status status = TB_OK;
-        if (lanes->times_in_flight == MAX_TIMES_IN_FLIGHT)
-            status = tb_lanes_finish(lanes, TB_OK, error);
-        else if (lanes->times_in_flight == lanes->time_count)
-            status = add_stamp(lanes, error);
-        if (status != TB_OK)
-            return status;
-        slot->time.stamp = lanes->times[lanes->times_in_flight].stamp;
-        lanes->times[lanes->times_in_flight++] = slot->time;
-    }
-    return tb_lanes_queue(lanes, lane, &slot->queue, error);
+    /* No timer counts copies on the device. */
+    const bool wanted = lanes->trace || (lanes->timed && slot->time.kind != TB_TRACE_COPY);
+    enum tb_status status = wanted && payer == TB_FOR_PLAN ? take_stamp(lanes, &slot->time, error) : TB_OK;
+    return status == TB_OK ? tb_lanes_queue(lanes, slot->time.lane, &slot->queue, error) : status;
 }
 
 enum tb_status tb_lanes_upload(struct tb_lanes *lanes, int lane, struct tb_span to, const void *host,
@@ -93,12 +115,10 @@ enum tb_status tb_lanes_upload(struct tb_lanes *lanes, int lane, struct tb_span 
 {
     if (to.size_bytes == 0)
         return TB_OK;
-    struct slot slot = {0};
-    if (payer == TB_FOR_PLAN) {
-        slot.time.total_ns = &lanes->timers.upload_ns;
+    if (payer == TB_FOR_PLAN)
         lanes->counters.bytes_up += (int64_t)to.size_bytes;
-    }
-    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    struct slot slot = {.time = {.kind = TB_TRACE_UPLOAD, .lane = lane, .size_bytes = to.size_bytes}};
+    enum tb_status status = open_slot(lanes, payer, &slot, error);
     return status == TB_OK ? lanes->backend->upload(slot.queue, &to, host, slot.time.stamp, error) : status;
 }
 
@@ -107,12 +127,10 @@ enum tb_status tb_lanes_download(struct tb_lanes *lanes, int lane, struct tb_spa
 {
     if (from.size_bytes == 0)
         return TB_OK;
-    struct slot slot = {0};
-    if (payer == TB_FOR_PLAN) {
-        slot.time.total_ns = &lanes->timers.download_ns;
+    if (payer == TB_FOR_PLAN)
         lanes->counters.bytes_down += (int64_t)from.size_bytes;
-    }
-    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    struct slot slot = {.time = {.kind = TB_TRACE_DOWNLOAD, .lane = lane, .size_bytes = from.size_bytes}};
+    enum tb_status status = open_slot(lanes, payer, &slot, error);
     return status == TB_OK ? lanes->backend->download(slot.queue, &from, host, slot.time.stamp, error) : status;
 }
 
@@ -120,9 +138,9 @@ enum tb_status tb_lanes_copy(struct tb_lanes *lanes, struct tb_span from, struct
 {
     if (from.size_bytes == 0)
         return TB_OK;
-    struct tb_queue *queue = NULL;
-    enum tb_status status = tb_lanes_queue(lanes, 0, &queue, error);
-    return status == TB_OK ? lanes->backend->copy(queue, &from, &to, error) : status;
+    struct slot slot = {.time = {.kind = TB_TRACE_COPY, .size_bytes = from.size_bytes}};
+    enum tb_status status = open_slot(lanes, TB_FOR_PLAN, &slot, error);
+    return status == TB_OK ? lanes->backend->copy(slot.queue, &from, &to, slot.time.stamp, error) : status;
 }
 
 enum tb_status tb_lanes_poison(struct tb_lanes *lanes, int lane, struct tb_span span, enum tb_type type,
@@ -140,11 +158,11 @@ enum tb_status tb_lanes_poison(struct tb_lanes *lanes, int lane, struct tb_span 
 }
 
 enum tb_status tb_lanes_launch(struct tb_lanes *lanes, int lane, struct tb_kernel *kernel, const struct tb_grid *grid,
-                               int64_t *task_ns, struct tb_error *error)
+                               struct tb_task_info *task, struct tb_error *error)
 {
-    struct slot slot = {.time = {.total_ns = &lanes->timers.kernel_ns, .task_ns = task_ns}};
+    struct slot slot = {.time = {.kind = TB_TRACE_KERNEL, .lane = lane, .task = task}};
     lanes->counters.launches++;
-    enum tb_status status = open_slot(lanes, lane, &slot, error);
+    enum tb_status status = open_slot(lanes, TB_FOR_PLAN, &slot, error);
     return status == TB_OK ? lanes->backend->launch(slot.queue, kernel, grid, slot.time.stamp, error) : status;
 }
 
@@ -152,7 +170,7 @@ enum tb_status tb_lanes_flush(struct tb_lanes *lanes, int lane, struct tb_error 
 {
     if (!lanes->backend->flush || !(lanes->busy & 1U << lane))
         return TB_OK;
-    return lanes->backend->flush(lanes->queues[lanes->timed][lane], error);
+    return lanes->backend->flush(lanes->queues[tb_lanes_kind(lanes)][lane], error);
 }
 
 enum tb_status tb_lanes_drain(struct tb_lanes *lanes, int lane, struct tb_error *error)
@@ -160,20 +178,38 @@ enum tb_status tb_lanes_drain(struct tb_lanes *lanes, int lane, struct tb_error 
     if (!(lanes->busy & 1U << lane))
         return TB_OK;
     lanes->busy &= ~(1U << lane);
-    return lanes->backend->wait(lanes->queues[lanes->timed][lane], error);
+    return lanes->backend->wait(lanes->queues[tb_lanes_kind(lanes)][lane], error);
 }
 
-static enum tb_status read_time(const struct tb_lanes *lanes, const struct tb_pending_time *time,
-                                struct tb_error *error)
+static void add_to_timers(struct tb_timers *timers, const struct tb_pending_time *time, int64_t elapsed_ns)
+{
+    if (time->task) {
+        timers->kernel_ns += elapsed_ns;
+        time->task->kernel_ns += elapsed_ns;
+    } else if (time->kind == TB_TRACE_UPLOAD) {
+        timers->upload_ns += elapsed_ns;
+    } else {
+        timers->download_ns += elapsed_ns;
+    }
+}
+
+static enum tb_status read_time(struct tb_lanes *lanes, const struct tb_pending_time *time, struct tb_error *error)
 {
     int64_t elapsed_ns = 0;
     enum tb_status status = lanes->backend->stamp_read(time->stamp, &elapsed_ns, error);
     if (status != TB_OK)
         return status;
-    *time->total_ns += elapsed_ns;
-    if (time->task_ns)
-        *time->task_ns += elapsed_ns;
-    return TB_OK;
+    if (!lanes->trace) {
+        add_to_timers(&lanes->timers, time, elapsed_ns);
+        return TB_OK;
+    }
+    const struct tb_trace_event event = {.kind = time->kind,
+                                         .tag = lanes->trace_tag,
+                                         .queue = time->lane,
+                                         .task = time->task ? time->task->name : NULL,
+                                         .size_bytes = (int64_t)time->size_bytes,
+                                         .duration_ns = elapsed_ns};
+    return tb_trace_add(lanes->trace, event, time->stamp, error);
 }
 
 enum tb_status tb_lanes_finish(struct tb_lanes *lanes, enum tb_status status, struct tb_error *error)

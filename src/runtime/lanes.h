@@ -1,4 +1,4 @@
-/* One plan's queues, through which all its commands go to be counted and timed.
+/* One plan's queues, through which all its commands go to be counted, timed and traced.
  *
  * A lane is an in-order queue, made at first use. Everything runs on lane 0, but for batches in flight. Commands on
  * empty spans do nothing. */
@@ -12,8 +12,10 @@ enum { TB_MAX_LANES = 4 };
 struct tb_lanes {
     struct tb_device *device;
     const struct tb_backend *backend;
-    struct tb_queue *queues[2][TB_MAX_LANES]; /* By `timed`, which changes only when all are idle. */
+    struct tb_queue *queues[TB_QUEUE_KIND_COUNT][TB_MAX_LANES]; /* The kind changes only when all are idle. */
     bool timed;
+    struct tb_trace *trace; /* Or NULL. */
+    int trace_tag;
     unsigned busy; /* A bit for each lane with commands not yet waited on. */
     struct tb_counters counters;
     struct tb_timers timers;
@@ -27,6 +29,15 @@ enum tb_payer { TB_FOR_PLAN, TB_FOR_HARNESS };
 
 void tb_lanes_init(struct tb_lanes *lanes, struct tb_device *device);
 void tb_lanes_release(struct tb_lanes *lanes);
+/* As tb_plan_set_trace. */
+enum tb_status tb_lanes_set_trace(struct tb_lanes *lanes, struct tb_trace *trace, int tag, struct tb_error *error);
+
+static inline enum tb_queue_kind tb_lanes_kind(const struct tb_lanes *lanes)
+{
+    if (lanes->trace)
+        return TB_QUEUE_TRACED;
+    return lanes->timed ? TB_QUEUE_TIMED : TB_QUEUE_PLAIN;
+}
 
 /* Allocates, on idle lanes, which stay so. */
 enum tb_status tb_lanes_new_buffer(struct tb_lanes *lanes, size_t size_bytes, bool growable, struct tb_buffer **buffer,
@@ -43,9 +54,9 @@ enum tb_status tb_lanes_copy(struct tb_lanes *lanes, struct tb_span from, struct
 /* The span starts at a multiple of 4 bytes. */
 enum tb_status tb_lanes_poison(struct tb_lanes *lanes, int lane, struct tb_span span, enum tb_type type,
                                struct tb_error *error);
-/* The kernel's time is also added to `*task_ns`. */
+/* The kernel's time is also added to its task's. */
 enum tb_status tb_lanes_launch(struct tb_lanes *lanes, int lane, struct tb_kernel *kernel, const struct tb_grid *grid,
-                               int64_t *task_ns, struct tb_error *error);
+                               struct tb_task_info *task, struct tb_error *error);
 enum tb_status tb_lanes_flush(struct tb_lanes *lanes, int lane, struct tb_error *error);
 
 /* Waits for every lane, even if `status`, the outcome so far, is a failure: no command may outlive the call that

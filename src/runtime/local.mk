@@ -31,4 +31,6 @@ libcore_la_SOURCES += \
 	src/runtime/sizing.c \
 	src/runtime/task.h \
 	src/runtime/task_build.c \
-	src/runtime/task_launch.c
+	src/runtime/task_launch.c \
+	src/runtime/trace.c \
+	src/runtime/trace.h

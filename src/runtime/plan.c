@@ -265,6 +265,11 @@ void tb_plan_set_timers(struct tb_plan *plan, bool on)
     plan->pool.lanes.timed = on;
 }
 
+enum tb_status tb_plan_set_trace(struct tb_plan *plan, struct tb_trace *trace, int tag, struct tb_error *error)
+{
+    return tb_lanes_set_trace(&plan->pool.lanes, trace, tag, error);
+}
+
 const struct tb_counters *tb_plan_counters(const struct tb_plan *plan)
 {
     return &plan->pool.lanes.counters;

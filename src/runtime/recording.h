@@ -14,7 +14,7 @@ struct tb_replay {
 /* Enqueues one lane's uploads, launches and downloads, and waits for nothing. */
 typedef enum tb_status tb_enqueue(void *context, int lane, struct tb_error *error);
 
-/* Enqueues the recording, which `enqueue` first makes if there is none. The lanes are idle and not timed. */
+/* Enqueues the recording, which `enqueue` first makes if there is none. The lanes are idle and plain. */
 enum tb_status tb_replay_run(struct tb_replay *replay, struct tb_lanes *lanes, int lane_count, tb_enqueue *enqueue,
                              void *context, struct tb_error *error);
 void tb_replay_drop(struct tb_replay *replay, const struct tb_lanes *lanes);

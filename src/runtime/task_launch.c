@@ -183,6 +183,6 @@ enum tb_status tb_task_aim(struct tb_task *task, const struct tb_window *window,
 enum tb_status tb_task_launch(struct tb_task *task, int lane, struct tb_error *error)
 {
     enum tb_status status =
-        tb_lanes_launch(&task->pool->lanes, lane, task->kernels[task->form], &task->grid, &task->info.kernel_ns, error);
+        tb_lanes_launch(&task->pool->lanes, lane, task->kernels[task->form], &task->grid, &task->info, error);
     return tb_task_blame(task, status, error);
 }

@@ -101,7 +101,7 @@ static void run_on_second_buffer(struct work *work, size_t size_bytes)
     struct tb_span second = {.size_bytes = work->span.size_bytes};
     CALL(buffer_create, work->queue, size_bytes, false, &second.buffer);
     CALL(fill, work->queue, &second, 0);
-    CALL(copy, work->queue, &work->span, &second);
+    CALL(copy, work->queue, &work->span, &second, NULL);
     launch(work, second.buffer, 0, NULL);
     CALL(wait, work->queue);
     backend->buffer_destroy(second.buffer);
@@ -119,7 +119,7 @@ static void exercise(struct tb_context *context, const struct tb_device_info *de
     CALL(program_create, context, &build, &work.program);
     CALL(kernel_create, work.program, "k", &work.kernel, &facts);
     require(facts.arg_count == 2 && facts.required_group[0] == GROUP && facts.max_group >= GROUP, "wrong kernel facts");
-    CALL(queue_create, context, true, &work.queue);
+    CALL(queue_create, context, TB_QUEUE_TIMED, &work.queue);
     CALL(buffer_create, work.queue, work.span.size_bytes, false, &work.span.buffer);
     CALL(pinned_create, context, work.span.size_bytes, &pinned, &memory);
     work.pinned = memory;

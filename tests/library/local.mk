@@ -9,7 +9,8 @@ unit_tests += \
 	tests/unit/runtime_random_graphs_test \
 	tests/unit/runtime_random_sizing_test \
 	tests/unit/runtime_task_test \
-	tests/unit/runtime_threads_test
+	tests/unit/runtime_threads_test \
+	tests/unit/runtime_trace_test
 tests_unit_runtime_batches_test_SOURCES = tests/unit/runtime_batches_test.c $(runtime_fixture)
 tests_unit_runtime_device_test_SOURCES = tests/unit/runtime_device_test.c $(runtime_fixture)
 tests_unit_runtime_host_test_SOURCES = tests/unit/runtime_host_test.c $(runtime_fixture)
@@ -18,5 +19,6 @@ tests_unit_runtime_random_graphs_test_SOURCES = tests/unit/runtime_random_graphs
 tests_unit_runtime_random_sizing_test_SOURCES = tests/unit/runtime_random_sizing_test.c $(runtime_fixture)
 tests_unit_runtime_task_test_SOURCES = tests/unit/runtime_task_test.c $(runtime_fixture)
 tests_unit_runtime_threads_test_SOURCES = tests/unit/runtime_threads_test.c $(runtime_fixture)
+tests_unit_runtime_trace_test_SOURCES = tests/unit/runtime_trace_test.c $(runtime_fixture)
 
 script_tests += tests/library/cuda.test tests/library/installed.test tests/library/level_zero.test

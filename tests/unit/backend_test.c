@@ -117,7 +117,7 @@ static void fills_and_device_copies_touch_only_their_range(void **state)
     struct rig *rig = *state;
     struct tb_buffer *from = buffer_line(rig, 3, 0), *to = buffer_line(rig, 5, 1);
     rig_call(rig, fill, rig->queue, SPAN(from, 101, 51), 0x01020304);
-    rig_call(rig, copy, rig->queue, SPAN(from, 100, 60), SPAN(to, 7, 60));
+    rig_call(rig, copy, rig->queue, SPAN(from, 100, 60), SPAN(to, 7, 60), NULL);
     const uint32_t *words = read_back(rig, SPAN(to, 0, WORDS));
     rig_expect_line(rig, words, 7, 5, 1);
     assert_int_equal(words[7], 300);
@@ -251,7 +251,7 @@ static void two_queues_work_side_by_side(void **state)
     struct tb_buffer *buffers[] = {rig_buffer(rig, BYTES, false), rig_buffer(rig, BYTES, false)};
     uint32_t *hosts[] = {host_line(rig, true, 0, 0), host_line(rig, true, 0, 0)};
     for (uint32_t i = 0; i < 2; i++) {
-        rig_call(rig, copy, queues[i], SPAN(shared, 0, WORDS), SPAN(buffers[i], 0, WORDS));
+        rig_call(rig, copy, queues[i], SPAN(shared, 0, WORDS), SPAN(buffers[i], 0, WORDS), NULL);
         launch_affine(rig, queues[i], kernel, buffers[i], i + 2, i + 10);
         rig_call(rig, download, queues[i], SPAN(buffers[i], 0, WORDS), hosts[i], NULL);
         flush(rig, queues[i]);

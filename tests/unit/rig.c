@@ -85,7 +85,7 @@ void rig_finish(struct rig *rig)
 struct tb_queue *rig_queue(struct rig *rig, bool timed)
 {
     struct tb_queue *queue = NULL;
-    rig_call(rig, queue_create, rig->context, timed, &queue);
+    rig_call(rig, queue_create, rig->context, timed ? TB_QUEUE_TIMED : TB_QUEUE_PLAIN, &queue);
     return keep(rig, QUEUE, queue);
 }
 

@@ -50,7 +50,7 @@ enum tb_status tb_cuda_discover(struct tb_device_list *found, struct tb_error *e
 enum tb_status tb_cuda_open(void *handle, struct tb_context **context, struct tb_error *error);
 void tb_cuda_close(struct tb_context *context);
 
-enum tb_status tb_cuda_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_cuda_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                     struct tb_error *error);
 void tb_cuda_queue_destroy(struct tb_queue *queue);
 enum tb_status tb_cuda_wait(struct tb_queue *queue, struct tb_error *error);
@@ -59,13 +59,15 @@ enum tb_status tb_cuda_upload(struct tb_queue *queue, const struct tb_span *to, 
 enum tb_status tb_cuda_download(struct tb_queue *queue, const struct tb_span *from, void *host, struct tb_stamp *stamp,
                                 struct tb_error *error);
 enum tb_status tb_cuda_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                            struct tb_error *error);
+                            struct tb_stamp *stamp, struct tb_error *error);
 enum tb_status tb_cuda_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
 enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
                               struct tb_stamp *stamp, struct tb_error *error);
 enum tb_status tb_cuda_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
 void tb_cuda_stamp_destroy(struct tb_stamp *stamp);
 enum tb_status tb_cuda_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+enum tb_status tb_cuda_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                   struct tb_error *error);
 
 enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *error);
 enum tb_status tb_cuda_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error);

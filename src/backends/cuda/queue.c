@@ -10,7 +10,7 @@ struct stamp {
     CUevent end;
 };
 
-enum tb_status tb_cuda_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_cuda_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                     struct tb_error *error)
 {
     struct tb_cuda_queue *self = calloc(1, sizeof *self);
@@ -20,7 +20,7 @@ enum tb_status tb_cuda_queue_create(struct tb_context *context, bool timed, stru
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status == TB_OK)
         status = TB_CU_CALL(error, StreamCreate, &self->stream, CU_STREAM_NON_BLOCKING);
-    if (status == TB_OK && timed)
+    if (status == TB_OK && kind == TB_QUEUE_TIMED)
         status = tb_cuda_hold_init(&self->hold, error);
     if (status == TB_OK)
         *queue = (struct tb_queue *)self;
@@ -58,7 +58,7 @@ static enum tb_status begin(struct tb_cuda_queue *self, struct tb_stamp *stamp, 
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status != TB_OK || !stamp)
         return status;
-    if (can_hold(host))
+    if (self->hold.spin && can_hold(host))
         status = tb_cuda_hold_begin(&self->hold, self->stream, error);
     return status == TB_OK ? TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->start, self->stream) : status;
 }
@@ -71,7 +71,8 @@ static enum tb_status end(struct tb_cuda_queue *self, struct tb_stamp *stamp, en
         return status;
     if (status == TB_OK)
         status = TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->end, self->stream);
-    tb_cuda_hold_end(&self->hold);
+    if (self->hold.spin)
+        tb_cuda_hold_end(&self->hold);
     return status;
 }
 
@@ -101,13 +102,13 @@ enum tb_status tb_cuda_download(struct tb_queue *queue, const struct tb_span *fr
 }
 
 enum tb_status tb_cuda_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                            struct tb_error *error)
+                            struct tb_stamp *stamp, struct tb_error *error)
 {
-    const struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
-    enum tb_status status = tb_cuda_enter(self->context, error);
-    if (status != TB_OK)
-        return status;
-    return TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->stream);
+    struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
+    enum tb_status status = begin(self, stamp, NULL, error);
+    if (status == TB_OK)
+        status = TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->stream);
+    return end(self, stamp, status, error);
 }
 
 enum tb_status tb_cuda_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error)
@@ -166,11 +167,22 @@ void tb_cuda_stamp_destroy(struct tb_stamp *stamp)
     free(self);
 }
 
+static enum tb_status time_between(CUevent first, CUevent last, int64_t *elapsed_ns, struct tb_error *error)
+{
+    float elapsed_ms = 0;
+    enum tb_status status = TB_CU_CALL(error, EventElapsedTime, &elapsed_ms, first, last);
+    *elapsed_ns = llround((double)elapsed_ms * 1e6);
+    return status;
+}
+
 enum tb_status tb_cuda_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error)
 {
     const struct stamp *self = (struct stamp *)stamp;
-    float elapsed_ms = 0;
-    enum tb_status status = TB_CU_CALL(error, EventElapsedTime, &elapsed_ms, self->start, self->end);
-    *elapsed_ns = llround((double)elapsed_ms * 1e6);
-    return status;
+    return time_between(self->start, self->end, elapsed_ns, error);
+}
+
+enum tb_status tb_cuda_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                   struct tb_error *error)
+{
+    return time_between(((struct stamp *)origin)->start, ((struct stamp *)stamp)->start, since_ns, error);
 }

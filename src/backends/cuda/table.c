@@ -28,6 +28,7 @@ const struct tb_backend tb_cuda_backend = {
     .stamp_create = tb_cuda_stamp_create,
     .stamp_destroy = tb_cuda_stamp_destroy,
     .stamp_read = tb_cuda_stamp_read,
+    .stamp_since = tb_cuda_stamp_since,
     .record_begin = tb_cuda_record_begin,
     .record_end = tb_cuda_record_end,
     .replay = tb_cuda_replay,

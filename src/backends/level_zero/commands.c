@@ -43,9 +43,9 @@ enum tb_status tb_ze_download(struct tb_queue *queue, const struct tb_span *from
 }
 
 enum tb_status tb_ze_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                          struct tb_error *error)
+                          struct tb_stamp *stamp, struct tb_error *error)
 {
-    return move(queue, start_of(to), start_of(from), from->size_bytes, NULL, error);
+    return move(queue, start_of(to), start_of(from), from->size_bytes, stamp, error);
 }
 
 enum tb_status tb_ze_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error)

@@ -57,7 +57,7 @@ enum tb_status tb_ze_pinned_create(struct tb_context *context, size_t size_bytes
 void tb_ze_pinned_destroy(struct tb_pinned *pinned);
 
 /* queue.c */
-enum tb_status tb_ze_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_ze_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                   struct tb_error *error);
 void tb_ze_queue_destroy(struct tb_queue *queue);
 enum tb_status tb_ze_flush(struct tb_queue *queue, struct tb_error *error);
@@ -76,7 +76,7 @@ enum tb_status tb_ze_upload(struct tb_queue *queue, const struct tb_span *to, co
 enum tb_status tb_ze_download(struct tb_queue *queue, const struct tb_span *from, void *host, struct tb_stamp *stamp,
                               struct tb_error *error);
 enum tb_status tb_ze_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                          struct tb_error *error);
+                          struct tb_stamp *stamp, struct tb_error *error);
 enum tb_status tb_ze_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern, struct tb_error *error);
 enum tb_status tb_ze_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
                             struct tb_stamp *stamp, struct tb_error *error);
@@ -95,6 +95,8 @@ enum tb_status tb_ze_kernel_set_args(struct tb_kernel *kernel, const struct tb_k
 enum tb_status tb_ze_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
 void tb_ze_stamp_destroy(struct tb_stamp *stamp);
 enum tb_status tb_ze_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+enum tb_status tb_ze_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                 struct tb_error *error);
 /* The event for the stamp's command to signal; NULL for no stamp. */
 enum tb_status tb_ze_stamp_arm(struct tb_stamp *stamp, ze_event_handle_t *event, struct tb_error *error);
 void tb_ze_stamp_pools_destroy(struct tb_ze_context *context);

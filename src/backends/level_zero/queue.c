@@ -84,10 +84,10 @@ static enum tb_status list_recycle(struct list *list, struct tb_error *error)
     return status;
 }
 
-enum tb_status tb_ze_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_ze_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                   struct tb_error *error)
 {
-    (void)timed; /* It is the event that takes timestamps. */
+    (void)kind; /* It is the event that takes timestamps. */
     struct tb_ze_context *owner = (struct tb_ze_context *)context;
     struct queue *self = tb_zeroed(1, sizeof *self);
     if (!self)

@@ -104,16 +104,37 @@ enum tb_status tb_ze_stamp_arm(struct tb_stamp *stamp, ze_event_handle_t *event,
     return *event ? TB_ZE(error, EventHostReset, *event) : TB_OK;
 }
 
+static enum tb_status read_ticks(struct tb_stamp *stamp, ze_kernel_timestamp_data_t *ticks, struct tb_error *error)
+{
+    ze_kernel_timestamp_result_t times = {0};
+    enum tb_status status = TB_ZE(error, EventQueryKernelTimestamp, ((struct stamp *)stamp)->event, &times);
+    *ticks = times.global;
+    return status;
+}
+
+/* The counter is narrow, commonly 32 bits, and may wrap between two readings. */
+static int64_t time_between(struct tb_stamp *stamp, uint64_t first_ticks, uint64_t last_ticks)
+{
+    const struct tb_ze_device *device = ((struct stamp *)stamp)->context->device;
+    return llround((double)((last_ticks - first_ticks) & device->tick_mask) * device->tick_ns);
+}
+
 enum tb_status tb_ze_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error)
 {
-    const struct stamp *self = (struct stamp *)stamp;
-    const struct tb_ze_device *device = self->context->device;
-    ze_kernel_timestamp_result_t times;
-    enum tb_status status = TB_ZE(error, EventQueryKernelTimestamp, self->event, &times);
-    if (status != TB_OK)
-        return status;
-    /* The counter is narrow, commonly 32 bits, and may wrap during the command. */
-    uint64_t ticks = (times.global.kernelEnd - times.global.kernelStart) & device->tick_mask;
-    *elapsed_ns = llround((double)ticks * device->tick_ns);
-    return TB_OK;
+    ze_kernel_timestamp_data_t ticks;
+    enum tb_status status = read_ticks(stamp, &ticks, error);
+    *elapsed_ns = time_between(stamp, ticks.kernelStart, ticks.kernelEnd);
+    return status;
+}
+
+enum tb_status tb_ze_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                 struct tb_error *error)
+{
+    ze_kernel_timestamp_data_t first, last;
+    enum tb_status status = read_ticks(origin, &first, error);
+    if (status == TB_OK)
+        status = read_ticks(stamp, &last, error);
+    if (status == TB_OK)
+        *since_ns = time_between(stamp, first.kernelStart, last.kernelStart);
+    return status;
 }

@@ -28,6 +28,7 @@ const struct tb_backend tb_level_zero_backend = {
     .stamp_create = tb_ze_stamp_create,
     .stamp_destroy = tb_ze_stamp_destroy,
     .stamp_read = tb_ze_stamp_read,
+    .stamp_since = tb_ze_stamp_since,
     .record_begin = tb_ze_record_begin,
     .record_end = tb_ze_record_end,
     .replay = tb_ze_replay,

@@ -32,7 +32,7 @@ enum tb_status tb_opencl_discover(struct tb_device_list *found, struct tb_error 
 enum tb_status tb_opencl_open(void *handle, struct tb_context **context, struct tb_error *error);
 void tb_opencl_close(struct tb_context *context);
 
-enum tb_status tb_opencl_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_opencl_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                       struct tb_error *error);
 void tb_opencl_queue_destroy(struct tb_queue *queue);
 enum tb_status tb_opencl_flush(struct tb_queue *queue, struct tb_error *error);
@@ -42,7 +42,7 @@ enum tb_status tb_opencl_upload(struct tb_queue *queue, const struct tb_span *to
 enum tb_status tb_opencl_download(struct tb_queue *queue, const struct tb_span *from, void *host,
                                   struct tb_stamp *stamp, struct tb_error *error);
 enum tb_status tb_opencl_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                              struct tb_error *error);
+                              struct tb_stamp *stamp, struct tb_error *error);
 enum tb_status tb_opencl_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern,
                               struct tb_error *error);
 enum tb_status tb_opencl_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
@@ -50,6 +50,8 @@ enum tb_status tb_opencl_launch(struct tb_queue *queue, struct tb_kernel *kernel
 enum tb_status tb_opencl_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error);
 void tb_opencl_stamp_destroy(struct tb_stamp *stamp);
 enum tb_status tb_opencl_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
+enum tb_status tb_opencl_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                     struct tb_error *error);
 
 enum tb_status tb_opencl_buffer_create(struct tb_queue *queue, size_t size_bytes, bool growable,
                                        struct tb_buffer **buffer, struct tb_error *error);

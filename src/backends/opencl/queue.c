@@ -24,7 +24,7 @@ static cl_event *event_slot(struct tb_stamp *stamp)
     return &self->event;
 }
 
-enum tb_status tb_opencl_queue_create(struct tb_context *context, bool timed, struct tb_queue **queue,
+enum tb_status tb_opencl_queue_create(struct tb_context *context, enum tb_queue_kind kind, struct tb_queue **queue,
                                       struct tb_error *error)
 {
     struct tb_opencl_queue *self = calloc(1, sizeof *self);
@@ -33,7 +33,7 @@ enum tb_status tb_opencl_queue_create(struct tb_context *context, bool timed, st
     self->context = (struct tb_opencl_context *)context;
     cl_int code;
     self->queue = tb_cl.CreateCommandQueue(self->context->context, self->context->device,
-                                           timed ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+                                           kind == TB_QUEUE_PLAIN ? 0 : CL_QUEUE_PROFILING_ENABLE, &code);
     if (code != CL_SUCCESS) {
         free(self);
         return tb_opencl_check(code, "clCreateCommandQueue", error);
@@ -82,10 +82,10 @@ enum tb_status tb_opencl_download(struct tb_queue *queue, const struct tb_span *
 }
 
 enum tb_status tb_opencl_copy(struct tb_queue *queue, const struct tb_span *from, const struct tb_span *to,
-                              struct tb_error *error)
+                              struct tb_stamp *stamp, struct tb_error *error)
 {
     return TB_CL_CALL(error, EnqueueCopyBuffer, native(queue), (cl_mem)from->buffer, (cl_mem)to->buffer,
-                      from->offset_bytes, to->offset_bytes, from->size_bytes, 0, NULL, NULL);
+                      from->offset_bytes, to->offset_bytes, from->size_bytes, 0, NULL, event_slot(stamp));
 }
 
 enum tb_status tb_opencl_fill(struct tb_queue *queue, const struct tb_span *to, uint32_t pattern,
@@ -134,19 +134,28 @@ void tb_opencl_stamp_destroy(struct tb_stamp *stamp)
     free(self);
 }
 
+/* From the start of the first stamp's command to a moment of the last's. */
+static enum tb_status time_between(struct tb_stamp *first, struct tb_stamp *last, cl_profiling_info moment,
+                                   int64_t *elapsed_ns, struct tb_error *error)
+{
+    cl_ulong first_ns = 0;
+    cl_ulong last_ns = 0;
+    enum tb_status status = TB_CL_CALL(error, GetEventProfilingInfo, ((struct stamp *)first)->event,
+                                       CL_PROFILING_COMMAND_START, sizeof first_ns, &first_ns, NULL);
+    if (status == TB_OK)
+        status = TB_CL_CALL(error, GetEventProfilingInfo, ((struct stamp *)last)->event, moment, sizeof last_ns,
+                            &last_ns, NULL);
+    *elapsed_ns = (int64_t)(last_ns - first_ns);
+    return status;
+}
+
 enum tb_status tb_opencl_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error)
 {
-    cl_event event = ((struct stamp *)stamp)->event;
-    cl_ulong start_ns = 0;
-    cl_ulong end_ns = 0;
-    /* While other threads use the context, NVIDIA's clFinish can return before an event knows that it is complete. */
-    enum tb_status status = TB_CL_CALL(error, WaitForEvents, 1, &event);
-    if (status == TB_OK)
-        status = TB_CL_CALL(error, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start_ns, &start_ns,
-                            NULL);
-    if (status == TB_OK)
-        status =
-            TB_CL_CALL(error, GetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, NULL);
-    *elapsed_ns = (int64_t)(end_ns - start_ns);
-    return status;
+    return time_between(stamp, stamp, CL_PROFILING_COMMAND_END, elapsed_ns, error);
+}
+
+enum tb_status tb_opencl_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
+                                     struct tb_error *error)
+{
+    return time_between(origin, stamp, CL_PROFILING_COMMAND_START, since_ns, error);
 }

@@ -27,4 +27,5 @@ const struct tb_backend tb_opencl_backend = {
     .stamp_create = tb_opencl_stamp_create,
     .stamp_destroy = tb_opencl_stamp_destroy,
     .stamp_read = tb_opencl_stamp_read,
+    .stamp_since = tb_opencl_stamp_since,
 };

@@ -1,5 +1,9 @@
-/* Events and their timestamps. The 32-bit clock is set so that it wraps in the middle of every command. */
+/* Events and their timestamps. The 32-bit clock is set so that it wraps during the first command that is timed. */
 #include "driver.h"
+
+#include "base/clock.h"
+
+#include <stdatomic.h>
 
 struct pool {
     struct emu_object object;
@@ -73,13 +77,20 @@ static ze_result_t event_reset(ze_event_handle_t handle)
     return ZE_RESULT_SUCCESS;
 }
 
+static uint32_t ticks_at(int64_t time_ns)
+{
+    static _Atomic int64_t first_ns;
+    atomic_compare_exchange_strong(&first_ns, &(int64_t){0}, time_ns);
+    return UINT32_MAX + (uint32_t)(int64_t)((double)(time_ns - first_ns) * EMU_TICKS_PER_S / 1e9);
+}
+
 void emu_event_signal(ze_event_handle_t event, int64_t elapsed_ns)
 {
     struct event *self = emu_find(event, EMU_EVENT);
     emu_require(!self->signalled, "an event is signalled again without a reset");
-    uint32_t ticks = (uint32_t)((double)elapsed_ns * EMU_TICKS_PER_S / 1e9) + 1;
-    uint32_t start = UINT32_MAX - ticks / 2;
-    self->times = (ze_kernel_timestamp_data_t){.kernelStart = start, .kernelEnd = (uint32_t)(start + ticks)};
+    const int64_t end_ns = tb_clock_ns();
+    const uint32_t start = ticks_at(end_ns - elapsed_ns);
+    self->times = (ze_kernel_timestamp_data_t){.kernelStart = start, .kernelEnd = (uint32_t)(ticks_at(end_ns) + 1)};
     self->signalled = true;
 }
 
