@@ -56,6 +56,8 @@ static enum tb_status prepare(struct session *session, struct tb_error *error)
         status = tb_baseline_load(settings, &session->baseline, error);
     if (status == TB_OK)
         status = tb_outputs_plan(&settings->outputs, tb_host_name(), &session->workload, &session->outputs, error);
+    if (status == TB_OK && settings->trace)
+        status = tb_outputs_plan_trace(settings->trace, tb_host_name(), &session->workload, &session->outputs, error);
     if (status != TB_OK)
         return status;
     tb_interrupt_catch();
@@ -67,10 +69,12 @@ static enum tb_status measure(struct session *session, struct tb_error *error)
 {
     struct tb_report *report = &session->report;
     tb_report_begin(report, &session->devices);
+    struct tb_run_options options = session->settings->run;
+    options.trace = session->settings->trace != NULL;
     struct tb_progress_view view = {0};
     struct tb_observer observer = tb_progress_begin(&view);
     enum tb_status status =
-        tb_supervise(session->workload.selection, &session->devices, &session->settings->run, &observer, report, error);
+        tb_supervise(session->workload.selection, &session->devices, &options, &observer, report, error);
     tb_progress_end(&view);
     return status;
 }

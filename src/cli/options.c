@@ -202,7 +202,7 @@ const struct tb_option tb_options[] = {
      "Limit one result in one round to this, whatever its case says"},
     {"fail-on", 0, "WHAT[,WHAT...]", ON_VERDICTS, read_fail_on, AT(fail_on),
      "Also fail the run on skip, unchecked or unexpected_pass"},
-    {"trace", 0, "FILE", TB_FOR_RUN, NULL, 0, "Write a timeline of one pass of each result"},
+    {"trace", 0, "FILE", TB_FOR_RUN, read_path, AT(trace), "Write a timeline of one pass of each result"},
 
     {"baseline", 0, "PATH", TB_FOR_RUN, read_path, AT(baseline),
      "Compare the run with this report, or folder of reports"},

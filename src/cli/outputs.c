@@ -132,17 +132,22 @@ enum tb_status tb_outputs_protect(const struct tb_outputs *outputs, const struct
     return TB_OK;
 }
 
-static enum tb_status check_newest(const struct tb_outputs *outputs, const struct tb_workload *workload,
-                                   struct tb_error *error)
+static enum tb_status check_not_a_suite(const char *path, const struct tb_workload *workload, struct tb_error *error)
 {
-    const char *path = outputs->items[outputs->count - 1].path;
-    if (tb_outputs_include(&(struct tb_outputs){outputs->items, outputs->count - 1}, path))
-        return tb_error_set(error, TB_INVALID, "another -o names the same file");
     for (size_t i = 0; i < workload->suite_count; i++) {
         if (is_same_file(path, workload->suites[i]->path))
             return tb_error_set(error, TB_INVALID, "that would overwrite a suite of this run");
     }
     return TB_OK;
+}
+
+static enum tb_status check_newest(const struct tb_outputs *outputs, const struct tb_workload *workload,
+                                   struct tb_error *error)
+{
+    const char *path = outputs->items[outputs->count - 1].path;
+    if (tb_outputs_include(&(struct tb_outputs){.items = outputs->items, .count = outputs->count - 1}, path))
+        return tb_error_set(error, TB_INVALID, "another -o names the same file");
+    return check_not_a_suite(path, workload, error);
 }
 
 enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *host, const struct tb_workload *workload,
@@ -159,6 +164,19 @@ enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *hos
             return status;
     }
     return TB_OK;
+}
+
+enum tb_status tb_outputs_plan_trace(const char *argument, const char *host, const struct tb_workload *workload,
+                                     struct tb_outputs *outputs, struct tb_error *error)
+{
+    outputs->trace = (struct tb_output){.format = &tb_trace_format, .path = expand(argument, host)};
+    const char *path = outputs->trace.path;
+    if (!path)
+        return tb_error_no_memory(error);
+    enum tb_status status = check_not_a_suite(path, workload, error);
+    if (strcmp(path, "-") == 0 || tb_outputs_include(outputs, path))
+        status = tb_error_set(error, TB_INVALID, "the trace needs a file of its own");
+    return status == TB_OK ? check_writable(path, error) : tb_error_within(error, status, "--trace %s", argument);
 }
 
 enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error)
@@ -207,12 +225,21 @@ static enum tb_status name_defaults(struct tb_outputs *outputs, const char *star
     return status;
 }
 
+static void drop_items(struct tb_outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        free(outputs->items[i].path);
+    free(outputs->items);
+    outputs->items = NULL;
+    outputs->count = 0;
+}
+
 static enum tb_status claim_defaults(struct tb_outputs *outputs, const char *started, struct tb_error *error)
 {
     enum tb_status status = tb_outputs_prepare(outputs, error);
     int cause = EEXIST;
     for (unsigned attempt = 1; status == TB_OK && cause == EEXIST; attempt++) {
-        tb_outputs_release(outputs);
+        drop_items(outputs);
         status = name_defaults(outputs, started, attempt, error);
         cause = status == TB_OK ? claim(outputs) : 0;
     }
@@ -239,6 +266,15 @@ static enum tb_status write_output(const struct tb_output *output, const struct 
     return status;
 }
 
+static bool write_trace(struct tb_output *trace, const struct tb_report *report)
+{
+    struct tb_error error;
+    trace->written = write_output(trace, &(struct tb_findings){.report = report}, TB_BY_DEFAULT, &error) == TB_OK;
+    if (!trace->written)
+        tb_console_complain(error.message);
+    return trace->written;
+}
+
 bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by)
 {
     struct tb_error error;
@@ -247,7 +283,7 @@ bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *find
         tb_console_complain(error.message);
         return false;
     }
-    bool all_written = true;
+    bool all_written = !outputs->trace.path || write_trace(&outputs->trace, findings->report);
     for (struct tb_output *output = outputs->items; output < outputs->items + outputs->count; output++) {
         output->written = write_output(output, findings, by, &error) == TB_OK;
         if (output->written)
@@ -262,8 +298,7 @@ bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *find
 
 void tb_outputs_release(struct tb_outputs *outputs)
 {
-    for (size_t i = 0; i < outputs->count; i++)
-        free(outputs->items[i].path);
-    free(outputs->items);
+    drop_items(outputs);
+    free(outputs->trace.path);
     *outputs = (struct tb_outputs){0};
 }

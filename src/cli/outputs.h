@@ -24,12 +24,16 @@ void tb_findings_write(struct tb_text *out, const struct tb_findings *findings, 
 struct tb_outputs {
     struct tb_output *items;
     size_t count;
+    struct tb_output trace; /* Apart, since it does not take the place of the default files. Its path may be NULL. */
 };
 
 /* Reads the -o arguments, and makes sure that each can be written and is none of the suites. Creates nothing. Release
  * the outputs even after a failure. */
 enum tb_status tb_outputs_plan(const struct tb_words *arguments, const char *host, const struct tb_workload *workload,
                                struct tb_outputs *outputs, struct tb_error *error);
+/* After that, the same for --trace. */
+enum tb_status tb_outputs_plan_trace(const char *argument, const char *host, const struct tb_workload *workload,
+                                     struct tb_outputs *outputs, struct tb_error *error);
 /* Whether one of them is this file, under any name. */
 bool tb_outputs_include(const struct tb_outputs *outputs, const char *path);
 /* Refuses outputs that would overwrite one of these reports. */

@@ -16,10 +16,11 @@ void tb_publish_prepare(void)
 static void append_destinations(struct tb_text *out, const struct tb_outputs *outputs)
 {
     size_t written = 0;
-    for (size_t i = 0; i < outputs->count; i++) {
-        if (outputs->items[i].written) {
+    for (size_t i = 0; i <= outputs->count; i++) {
+        const struct tb_output *output = i < outputs->count ? &outputs->items[i] : &outputs->trace;
+        if (output->written) {
             tb_text_append(out, written++ ? ", " : "Saved ");
-            tb_style_append(out, &(struct tb_style){0}, TB_TONE_PLAIN, outputs->items[i].path);
+            tb_style_append(out, &(struct tb_style){0}, TB_TONE_PLAIN, output->path);
         }
     }
     tb_text_append(out, written ? "\n" : "");

@@ -38,6 +38,7 @@ struct tb_settings {
     struct tb_words best;
     enum tb_grouping by;
     struct tb_words outputs;
+    const char *trace; /* May be NULL. */
     const struct tb_format *format;
 
     struct tb_arena arena;

@@ -39,6 +39,8 @@ extern const struct tb_format tb_markdown_format;
 extern const struct tb_format tb_junit_format;
 extern const struct tb_format tb_html_format;
 extern const struct tb_format tb_gbench_format;
+/* For --trace alone, so not among the others. */
+extern const struct tb_format tb_trace_format;
 
 /* Their `write_comparison`. */
 void tb_table_write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view);

@@ -35,6 +35,8 @@ libapp_la_SOURCES += \
 	src/report/table.c src/report/table.h \
 	src/report/table_notes.c \
 	src/report/table_side.c \
+	src/report/timeline.h \
+	src/report/trace.c \
 	src/report/units.c src/report/units.h \
 	src/report/warning.c src/report/warning.h
 

@@ -4,6 +4,7 @@
 
 #include "report/clocks.h"
 #include "report/status.h"
+#include "report/timeline.h"
 #include "report/warning.h"
 #include "stats/summary.h"
 #include "suite/selection.h"
@@ -71,6 +72,7 @@ struct tb_record {
     struct tb_counters counters;
     struct tb_clocks clocks;
     struct tb_warnings warnings;
+    struct tb_timeline timeline; /* No saved report has it. */
 };
 
 /* Starts zeroed. Borrows names from the suites, the selection and the devices that it was made from. */

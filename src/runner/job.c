@@ -50,6 +50,25 @@ bool tb_job_mark(struct tb_job *job, enum tb_result_status status, const char *m
     return true;
 }
 
+static bool keep_timeline(struct tb_timeline *kept, const struct tb_timeline *timeline, struct tb_arena *arena)
+{
+    if (!timeline->taken)
+        return true;
+    struct tb_trace_event *events = tb_arena_alloc(arena, timeline->count, sizeof *events);
+    if (!events)
+        return false;
+    for (size_t i = 0; i < timeline->count; i++) {
+        events[i] = timeline->events[i];
+        if (events[i].task)
+            events[i].task = tb_arena_string(arena, events[i].task);
+        if (timeline->events[i].task && !events[i].task)
+            return false;
+    }
+    *kept = *timeline;
+    kept->events = events;
+    return true;
+}
+
 static bool take_first_round(struct tb_job *job, const struct tb_outcome *outcome, struct tb_arena *arena)
 {
     struct tb_record *record = &job->record;
@@ -69,7 +88,7 @@ static bool take_first_round(struct tb_job *job, const struct tb_outcome *outcom
         record->tasks[i] = (struct tb_task_record){.name = job->item->variant->tasks[i].name,
                                                    .shape = outcome->tasks[i].shape,
                                                    .build_ns = outcome->tasks[i].build_ns};
-    return true;
+    return keep_timeline(&record->timeline, &outcome->timeline, arena);
 }
 
 static void add_conditions(struct tb_conditions *sum, const struct tb_conditions *round)

@@ -53,6 +53,7 @@ void tb_wire_request(struct tb_wire *wire, struct tb_request *request)
     tb_wire_plain(wire, &request->seed);
     tb_wire_plain(wire, &request->check);
     tb_wire_plain(wire, &request->time);
+    tb_wire_plain(wire, &request->trace);
     tb_wire_plain(wire, &request->brief);
 }
 
@@ -69,6 +70,25 @@ static void carry_tasks(struct tb_wire *wire, struct tb_outcome *outcome)
         tb_wire_require(wire, (unsigned)outcome->tasks[i].shape.dimensions <= 3);
         tb_wire_plain(wire, &outcome->tasks[i].build_ns);
         carry_samples(wire, &outcome->tasks[i].kernel_ns);
+    }
+}
+
+static void carry_timeline(struct tb_wire *wire, struct tb_timeline *timeline)
+{
+    tb_wire_plain(wire, &timeline->taken);
+    tb_wire_plain(wire, &timeline->unreplayed);
+    tb_wire_plain(wire, &timeline->left_out);
+    timeline->events = tb_wire_list(wire, timeline->events, &timeline->count, sizeof *timeline->events);
+    for (size_t i = 0; i < timeline->count; i++) {
+        struct tb_trace_event *event = &timeline->events[i];
+        tb_wire_plain(wire, &event->kind);
+        tb_wire_require(wire, (unsigned)event->kind <= TB_TRACE_KERNEL);
+        tb_wire_plain(wire, &event->tag);
+        tb_wire_plain(wire, &event->queue);
+        tb_wire_text(wire, &event->task);
+        tb_wire_plain(wire, &event->size_bytes);
+        tb_wire_plain(wire, &event->start_ns);
+        tb_wire_plain(wire, &event->duration_ns);
     }
 }
 
@@ -94,6 +114,7 @@ static void carry_outcome(struct tb_wire *wire, struct tb_outcome *outcome)
     tb_wire_plain(wire, &outcome->bytes);
     tb_wire_plain(wire, &outcome->flops);
     tb_wire_plain(wire, &outcome->conditions);
+    carry_timeline(wire, &outcome->timeline);
 }
 
 void tb_wire_reply(struct tb_wire *wire, struct tb_reply *reply)

@@ -48,6 +48,7 @@ struct tb_request {
     uint64_t seed;
     bool check;
     bool time;
+    bool trace;
     bool brief;
 };
 

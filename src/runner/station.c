@@ -116,6 +116,7 @@ bool tb_station_run(struct tb_station *station, const struct tb_trial *trial, in
                                  .seed = trial->seed,
                                  .check = trial->check,
                                  .time = trial->time,
+                                 .trace = trial->trace,
                                  .brief = trial->brief};
     bool replied = ensure_worker(station, outcome) && ensure_suite(station, item->suite, outcome) &&
                    call(station, &request, limit_ns, outcome);

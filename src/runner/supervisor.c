@@ -90,7 +90,8 @@ static void run_trial(struct run *run, struct tb_station *station, struct tb_job
                              .seed = (uint64_t)run->options->seed,
                              .check = job->rounds_done == 0 && !run->options->brief,
                              .brief = run->options->brief,
-                             .time = !run->options->check_only};
+                             .time = !run->options->check_only,
+                             .trace = run->options->trace && job->rounds_done == 0};
     struct tb_outcome outcome = {.status = TB_RESULT_ERROR};
     int64_t limit_ns = 0;
     if (tb_run_time_limit(run->options, job->item, job->record.device, &limit_ns, &outcome.message) == TB_OK) {

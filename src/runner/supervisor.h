@@ -29,6 +29,7 @@ struct tb_run_options {
     int64_t seed;
     bool check_only;
     bool brief;                /* No round checks, and each is brief (runner/trial/trial.h). */
+    bool trace;                /* Give each record a timeline, in the first round. */
     int64_t timeout_ns;        /* In place of the cases' own, unless 0. */
     int64_t driver_timeout_ns; /* For a worker to open its device. */
 };

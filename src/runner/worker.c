@@ -111,6 +111,7 @@ static enum tb_status run_trial(struct worker *worker, const struct tb_request *
                              .seed = request->seed,
                              .check = request->check,
                              .time = request->time,
+                             .trace = request->trace,
                              .brief = request->brief};
     tb_trial_run(&trial, &reply->outcome);
     return TB_OK;

@@ -18,5 +18,7 @@ libapp_la_SOURCES += \
 	src/runner/trial/steps.h \
 	src/runner/trial/team.c \
 	src/runner/trial/team.h \
+	src/runner/trial/timeline.c \
+	src/runner/trial/timeline.h \
 	src/runner/trial/trial.c \
 	src/runner/trial/trial.h

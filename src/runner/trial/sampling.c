@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "runner/trial/steps.h"
+#include "runner/trial/timeline.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,6 +36,7 @@ struct sampler {
     struct reading *readings;
     size_t actor_count;
     struct tb_outcome *outcome;
+    struct tb_trace *trace; /* Takes the next pass, if not NULL. */
 
     int64_t min_samples;
     double max_time_ns;
@@ -76,11 +78,14 @@ static enum tb_status run_pass(void *context, size_t member, struct tb_error *er
     for (size_t i = 0; i < actor->variant->task_count; i++)
         reading->task_ns[i] = tb_plan_task(actor->plan, i)->kernel_ns;
     actor->beyond_executing = false;
+    if (status == TB_OK)
+        status = tb_plan_set_trace(actor->plan, self->trace, (int)member, error);
 
     const int64_t start_ns = tb_team_meet(self->team);
     if (status == TB_OK)
         status = tb_steps_run(actor, &actor->variant->steps, error);
     reading->elapsed_ns = tb_clock_ns() - start_ns;
+    tb_plan_set_trace(actor->plan, NULL, 0, NULL);
     return status;
 }
 
@@ -264,6 +269,25 @@ static enum tb_status sample(struct sampler *self, struct tb_error *error)
     return run_phase(self, record_device_times, counters->launches ? &outcome->kernel_ns : copies, error);
 }
 
+/* The first traced pass makes its queues and stamps as it goes, which would show as gaps, so the second is kept. */
+static enum tb_status trace_pass(struct sampler *self, struct tb_error *error)
+{
+    const struct tb_actor *first = self->actors[0];
+    enum tb_status status = tb_trace_create(first->trial->device, &self->trace, error);
+    if (status == TB_OK)
+        status = tb_team_run(self->team, run_pass, self, error);
+    tb_trace_destroy(self->trace);
+    self->trace = NULL;
+    if (status == TB_OK)
+        status = tb_trace_create(first->trial->device, &self->trace, error);
+    if (status == TB_OK)
+        status = tb_team_run(self->team, run_pass, self, error);
+    if (status == TB_OK)
+        status = tb_timeline_read(self->trace, first->variant, &self->outcome->timeline, error);
+    tb_trace_destroy(self->trace);
+    return status;
+}
+
 enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, size_t actor_count,
                          struct tb_outcome *outcome, struct tb_error *error)
 {
@@ -282,6 +306,8 @@ enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, s
         status = sample(&self, error);
     if (status == TB_OK)
         record_conditions(&self);
+    if (status == TB_OK && actors[0]->trial->trace)
+        status = trace_pass(&self, error);
     tb_arena_release(&arena);
     return status;
 }

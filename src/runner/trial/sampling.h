@@ -5,7 +5,8 @@
 #include "runner/trial/actor.h"
 #include "runner/trial/team.h"
 
-/* The team has a member for each actor. Fills the outcome's samples, `counters`, `only_kernels` and `conditions`. */
+/* The team has a member for each actor. Fills the outcome's samples, `counters`, `only_kernels`,
+ * `conditions` and `timeline`. */
 enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, size_t actor_count,
                          struct tb_outcome *outcome, struct tb_error *error);
 

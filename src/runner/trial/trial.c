@@ -4,6 +4,7 @@
 #include "runner/trial/planning.h"
 #include "runner/trial/sampling.h"
 #include "runner/trial/steps.h"
+#include "runner/trial/timeline.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,7 +16,13 @@ struct stage {
     struct tb_actor *actors[TB_MAX_THREADS];
     size_t actor_count;
     struct tb_team *team;
+    struct tb_trace *trace; /* Takes the checking pass, if not NULL. */
 };
+
+static bool is_timed(const struct stage *stage)
+{
+    return stage->trial->time && stage->variant->timing.enabled;
+}
 
 static enum tb_status check_requirement(const struct tb_actor *actor, struct tb_error *error)
 {
@@ -92,8 +99,11 @@ static enum tb_status run_checking_pass(void *context, size_t member, struct tb_
     actor->checking = stage->trial->check;
     tb_team_meet(stage->team);
     enum tb_status status = TB_OK;
-    for (size_t i = 0; status == TB_OK && i < TB_COUNT(parts); i++)
-        status = tb_steps_run(actor, parts[i], error);
+    for (size_t i = 0; status == TB_OK && i < TB_COUNT(parts); i++) {
+        status = tb_plan_set_trace(actor->plan, parts[i] == &variant->steps ? stage->trace : NULL, (int)member, error);
+        if (status == TB_OK)
+            status = tb_steps_run(actor, parts[i], error);
+    }
     return status;
 }
 
@@ -120,8 +130,13 @@ static enum tb_status check(struct stage *stage, struct tb_outcome *outcome, str
         status = tb_actor_make_hosts(stage->actors[i], stage->actors[0], error);
     if (status == TB_OK)
         status = tb_team_create(stage->actor_count, &stage->team, error);
+    /* The steps of a case that is not timed need not bear running twice. */
+    if (status == TB_OK && stage->trial->trace && !is_timed(stage))
+        status = tb_trace_create(stage->trial->device, &stage->trace, error);
     if (status == TB_OK)
         status = tb_team_run(stage->team, run_checking_pass, stage, error);
+    if (status == TB_OK && stage->trace)
+        status = tb_timeline_read(stage->trace, stage->variant, &outcome->timeline, error);
     for (size_t i = 0; i < stage->actor_count; i++) {
         outcome->checks += stage->actors[i]->checks;
         tb_counters_add(&outcome->counters, &(struct tb_counters){0}, tb_plan_counters(stage->actors[i]->plan));
@@ -144,7 +159,7 @@ static enum tb_status perform(struct stage *stage, struct tb_outcome *outcome, s
     outcome->task_count = stage->variant->task_count;
 
     status = check(stage, outcome, error);
-    if (status == TB_OK && stage->trial->time && stage->variant->timing.enabled) {
+    if (status == TB_OK && is_timed(stage)) {
         status = tb_sample(stage->team, stage->actors, stage->actor_count, outcome, error);
         if (status != TB_OK && status != TB_UNSUPPORTED)
             tb_error_prefix(error, "in a timed pass");
@@ -194,6 +209,7 @@ void tb_trial_run(const struct tb_trial *trial, struct tb_outcome *outcome)
         drop_samples(outcome);
 
     tb_team_destroy(stage.team);
+    tb_trace_destroy(stage.trace);
     for (size_t i = 0; i < stage.actor_count; i++)
         tb_actor_destroy(stage.actors[i]);
 }
@@ -204,4 +220,6 @@ void tb_outcome_release(struct tb_outcome *outcome)
     free(outcome->tasks);
     outcome->tasks = NULL;
     outcome->task_count = 0;
+    free(outcome->timeline.events);
+    outcome->timeline = (struct tb_timeline){0};
 }

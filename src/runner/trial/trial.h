@@ -3,6 +3,7 @@
 #define TB_RUNNER_TRIAL_TRIAL_H
 
 #include "report/status.h"
+#include "report/timeline.h"
 #include "runner/gauge.h"
 #include "stats/samples.h"
 #include "suite/selection.h"
@@ -15,6 +16,7 @@ struct tb_trial {
     uint64_t seed;
     bool check; /* False in later rounds, where the first pass leaves out `expect`, `assert`, `save` and `fails`. */
     bool time;  /* False for --check-only. */
+    bool trace; /* Take a timeline: of one more pass after the timed ones, or if none is timed, of the checking pass. */
     bool brief; /* One of many rounds: where the case gives no `max_time`, it is a fifth of the usual. */
 };
 
@@ -53,6 +55,7 @@ struct tb_outcome {
     double bytes;                /* Work in one pass, summed over threads; NaN if the case does not say. */
     double flops;
     struct tb_conditions conditions;
+    struct tb_timeline timeline;
 };
 
 /* Always gives an outcome, to release. Has no time limit of its own. */
