@@ -19,4 +19,5 @@ include tests/report/local.mk
 include tests/tutorial/local.mk
 include tests/engine/local.mk
 include tests/library/local.mk
+include tests/method/local.mk
 include tests/cuda/local.mk

@@ -2,6 +2,9 @@
  * for one named "fault", which loses the context as a wild pointer would. A call that breaks a rule of the API, or a
  * handle that outlives its context, ends the process. It proves logic, and nothing about hardware or speed.
  *
+ * Events read a virtual clock. Each enqueue takes the host 3 us of it, and each command takes its stream 1 us; but a
+ * kernel named "last" takes the nanoseconds in its first parameter, and the backend's hold lasts until it is released.
+ *
  * The environment is read at each call:
  *   TB_MOCK_CUDA_LOG      A file that gets a line for each call ("cuInit"), injected failure ("failed cuInit") and
  *                         broken rule ("violation: ...").
@@ -111,7 +114,14 @@ void mock_refuse_leaks(const struct mock_context *context);
 /* Where device memory really is. All of it must be allocated, or mapped and accessible. */
 char *mock_reach(CUdeviceptr address, size_t size_bytes);
 
-/* Checks a launch, and tells whether it will fault. */
-bool mock_check_launch(CUfunction handle, size_t group, size_t shared_bytes, void **params);
+/* What a launch will do, which its kernel's name decides. */
+struct mock_launch {
+    bool faults;
+    int64_t length_ns;                /* Or 0 for the usual. */
+    const _Atomic unsigned *released; /* A hold's: it lasts until this reaches `ticket`. */
+    unsigned ticket;
+};
+
+struct mock_launch mock_check_launch(CUfunction handle, size_t group, size_t shared_bytes, void **params);
 
 #endif

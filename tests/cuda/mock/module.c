@@ -170,7 +170,7 @@ static CUresult FuncGetParamInfo(CUfunction handle, size_t index, size_t *offset
     return CUDA_SUCCESS;
 }
 
-bool mock_check_launch(CUfunction handle, size_t group, size_t shared_bytes, void **params)
+struct mock_launch mock_check_launch(CUfunction handle, size_t group, size_t shared_bytes, void **params)
 {
     const struct function *function = mock_find(MOCK_FUNCTION, (uintptr_t)handle);
     mock_require(group >= 1 && group <= MOCK_MAX_GROUP, "a group of %zu", group);
@@ -178,7 +178,14 @@ bool mock_check_launch(CUfunction handle, size_t group, size_t shared_bytes, voi
                  shared_bytes);
     for (size_t i = 0; i < function->param_count; i++)
         mock_require(params && params[i], "parameter %zu of %s has no value", i, function->name);
-    return strcmp(function->name, "fault") == 0;
+    struct mock_launch launch = {.faults = strcmp(function->name, "fault") == 0};
+    if (params && (strcmp(function->name, "last") == 0 || strcmp(function->name, "last_cl") == 0))
+        launch.length_ns = *(const int64_t *)params[0];
+    if (params && strcmp(function->name, "spin") == 0) {
+        launch.released = *(const _Atomic unsigned **)params[0];
+        launch.ticket = *(const unsigned *)params[1];
+    }
+    return launch;
 }
 
 const struct mock_symbol mock_module_symbols[] = {

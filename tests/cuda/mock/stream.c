@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMMAND_MS 0.001f
+enum { COMMAND_NS = 1000, ENQUEUE_NS = 3000 };
+
+static _Atomic int64_t host_ns;
 
 struct command {
     enum { UPLOAD, DOWNLOAD, COPY, FILL, KERNEL, FAULT, RECORD } kind;
@@ -12,6 +14,8 @@ struct command {
     uintptr_t from; /* Likewise, or a pattern. */
     size_t size_bytes;
     bool pinned;
+    struct mock_launch launch;
+    int64_t ready_ns; /* It cannot start before this. */
 };
 
 /* A stream's commands, or a graph's. */
@@ -20,12 +24,13 @@ struct sequence {
     struct command *commands;
     size_t count;
     bool capturing;
-    long clock; /* In commands run. */
+    size_t hold;      /* One more than the index of the latest hold, or 0. */
+    int64_t clock_ns; /* When the latest command to run ended. */
 };
 
 struct event {
     struct mock_object object;
-    long clock; /* 0 until it is reached. */
+    int64_t time_ns; /* 0 until it is reached. */
 };
 
 static void *create_sequence(enum mock_kind kind)
@@ -41,6 +46,12 @@ static void destroy_sequence(struct sequence *sequence)
 
 static void append(struct sequence *sequence, struct command command)
 {
+    command.ready_ns = host_ns += ENQUEUE_NS;
+    struct command *hold = sequence->hold ? &sequence->commands[sequence->hold - 1] : NULL;
+    if (hold && *hold->launch.released != hold->launch.ticket)
+        hold->ready_ns = command.ready_ns;
+    if (command.launch.released)
+        sequence->hold = sequence->count + 1;
     sequence->commands = mock_allocated(tb_list_grow(sequence->commands, sequence->count, sizeof command));
     sequence->commands[sequence->count++] = command;
 }
@@ -55,7 +66,7 @@ static void clear(struct sequence *sequence)
 {
     free(sequence->commands);
     sequence->commands = NULL;
-    sequence->count = 0;
+    sequence->count = sequence->hold = 0;
 }
 
 static void *reach_host(const struct command *command, uintptr_t address)
@@ -65,8 +76,10 @@ static void *reach_host(const struct command *command, uintptr_t address)
     return (void *)address;
 }
 
-static void run(const struct command *command, long clock)
+static void run(struct sequence *stream, const struct command *command)
 {
+    const int64_t length_ns = command->launch.length_ns ? command->launch.length_ns : COMMAND_NS;
+    stream->clock_ns = TB_MAX(stream->clock_ns, command->ready_ns) + (command->kind == RECORD ? 0 : length_ns);
     const size_t size_bytes = command->size_bytes;
     if (command->kind == UPLOAD) {
         memcpy(mock_reach(command->to, size_bytes), reach_host(command, command->from), size_bytes);
@@ -79,7 +92,7 @@ static void run(const struct command *command, long clock)
         for (size_t i = 0; i < size_bytes / sizeof *words; i++)
             words[i] = (uint32_t)command->from;
     } else if (command->kind == RECORD) {
-        ((struct event *)mock_find(MOCK_EVENT, command->to))->clock = clock;
+        ((struct event *)mock_find(MOCK_EVENT, command->to))->time_ns = stream->clock_ns;
     } else if (command->kind == FAULT) {
         mock_current->loss = CUDA_ERROR_ILLEGAL_ADDRESS;
     }
@@ -115,14 +128,17 @@ static CUresult StreamSynchronize(CUstream stream)
     const CUresult code = MOCK_CALL(NO_CAPTURE);
     struct sequence *self = mock_find(MOCK_STREAM, (uintptr_t)stream);
     for (size_t i = 0; code == CUDA_SUCCESS && !mock_current->loss && i < self->count; i++)
-        run(&self->commands[i], ++self->clock);
+        run(self, &self->commands[i]);
+    if (self->clock_ns > host_ns)
+        host_ns = self->clock_ns;
     clear(self);
     return code == CUDA_SUCCESS ? mock_current->loss : code;
 }
 
 static struct command transfer(int kind, uintptr_t to, uintptr_t from, size_t size_bytes)
 {
-    return (struct command){kind, to, from, size_bytes, mock_search(MOCK_PINNED, kind == UPLOAD ? from : to) != NULL};
+    return (struct command){kind, to, from, size_bytes,
+                            .pinned = mock_search(MOCK_PINNED, kind == UPLOAD ? from : to) != NULL};
 }
 
 static CUresult MemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size_bytes, CUstream stream)
@@ -153,8 +169,8 @@ static CUresult LaunchKernel(CUfunction function, unsigned grid_x, unsigned grid
     const CUresult code = MOCK_CALL(CONTEXT);
     mock_require(grid_x && grid_y && grid_z && grid_x <= INT32_MAX && grid_y <= UINT16_MAX && grid_z <= UINT16_MAX,
                  "a grid of %u, %u and %u groups", grid_x, grid_y, grid_z);
-    const bool faults = mock_check_launch(function, (size_t)x * y * z, shared_bytes, params);
-    return enqueue(code, stream, (struct command){.kind = faults ? FAULT : KERNEL});
+    const struct mock_launch launch = mock_check_launch(function, (size_t)x * y * z, shared_bytes, params);
+    return enqueue(code, stream, (struct command){.kind = launch.faults ? FAULT : KERNEL, .launch = launch});
 }
 
 static CUresult EventCreate(CUevent *event, unsigned flags UNUSED)
@@ -175,18 +191,17 @@ static CUresult EventDestroy(CUevent event)
 static CUresult EventRecord(CUevent event, CUstream stream)
 {
     const CUresult code = MOCK_CALL(NO_CAPTURE);
-    ((struct event *)mock_find(MOCK_EVENT, (uintptr_t)event))->clock = 0;
+    ((struct event *)mock_find(MOCK_EVENT, (uintptr_t)event))->time_ns = 0;
     return enqueue(code, stream, (struct command){.kind = RECORD, .to = (uintptr_t)event});
 }
 
-/* Each command between the events takes COMMAND_MS. */
 static CUresult EventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
 {
     const CUresult code = MOCK_CALL(NO_CAPTURE);
     const struct event *first = mock_find(MOCK_EVENT, (uintptr_t)start);
     const struct event *last = mock_find(MOCK_EVENT, (uintptr_t)end);
-    mock_require(first->clock && last->clock, "an event is read before it is reached");
-    *elapsed_ms = (float)(last->clock - first->clock - 1) * COMMAND_MS;
+    mock_require(first->time_ns && last->time_ns, "an event is read before it is reached");
+    *elapsed_ms = (float)((double)(last->time_ns - first->time_ns) / 1e6);
     return code;
 }
 
