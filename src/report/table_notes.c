@@ -127,7 +127,7 @@ static void note_remarks(struct notes *notes, const struct tb_record *record)
     if (record->unexpected_pass)
         add_note(notes, "unexpected_pass", TB_TONE_WARNING, record->message, record);
     for (const struct tb_gate_record *gate = record->gates; gate; gate = gate->next) {
-        if (gate->verdict == TB_GATE_NOT_JUDGED)
+        if (gate->verdict == TB_GATE_NOT_JUDGED && record->status != TB_RESULT_SKIP)
             add_note(notes, "gate not judged", TB_TONE_WARNING, gate->text, record);
     }
 }
