@@ -284,7 +284,7 @@ bool tb_change_rule(struct tb_comparison *comparison, struct tb_change *change, 
     /* Nobody wants a threshold that lets a doubling through. */
     if (!(ruling->high < 2 && ruling->high >= 1 + comparison->threshold))
         return say(comparison, &change->remedy, "%s", advice);
-    return say(comparison, &change->remedy, "%s; as it stands, it would pass --threshold %.0f", advice,
+    return say(comparison, &change->remedy, "%s; as it stands, it would be `same` at --threshold %.0f", advice,
                floor(100 * (ruling->high - 1)) + 1);
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROUNDS_ADVISED = 100 };
+enum { MOST_ROUNDS_ADVISED = 100, FEW_REPORTS = 10 };
 
 /* The reports that count, newest first. */
 struct past {
@@ -149,7 +149,8 @@ static bool rule(struct tb_comparison *comparison, const struct past *past, stru
     change->base_ns = tb_quantile(medians, count, 0.5);
     change->evidence_count = count;
     return tb_change_rule(comparison, change, &ruling,
-                          "runs differ too much to tell; tbench gate can settle it, since it runs both sides in turn");
+                          count < FEW_REPORTS ? "more earlier reports may settle it, or tbench gate"
+                                              : "runs differ too much for reports to settle it, but tbench gate can");
 }
 
 static bool note_incomplete(struct tb_comparison *comparison, const struct tb_report *report, const char *consequence)
