@@ -12,6 +12,17 @@ derive() {
     jq -L "$HERE" "include \"edits\"; $2" "$STORED" >"$1"
 }
 
+# Writes three nights' reports in base/, and new.json, in which one id is twice as slow and another crashes.
+derive_change() {
+    local day
+    mkdir base
+    for day in 1 2 3; do
+        derive "base/$day.json" "all_taking(998 + $day) | .started = \"2020-01-0${day}T00:00:00Z\""
+    done
+    derive new.json 'all_taking(1000) | with_result("shop/sweep/fast/n=16384"; taking(2000))
+        | with_result("shop/sweep/slow/n=131072"; crashed)'
+}
+
 # check_with_python SCRIPT ARGUMENT...: Debian's modules are only for Debian's interpreter.
 check_with_python() {
     local python=/usr/bin/python3

@@ -58,8 +58,12 @@ function caseSeries(results, view) {
 
 function caseLegend(results, { variants, oneDevice }) {
     const devices = oneDevice ? [] : distinct(results.map((result) => result.device));
+    const variantEntry = (name) => {
+        const style = variants.indexOf(name);
+        return { name, style, hue: oneDevice ? hueAt(style) : "plain" };
+    };
     return legend([
-        ...variants.map((name, style) => ({ name, style, hue: oneDevice ? hueAt(style) : "plain" })),
+        ...distinct(results.map((result) => result.variant)).map(variantEntry),
         ...devices.map(({ label, hue }) => ({ name: label, style: 0, hue })),
     ].filter(({ name }) => name));
 }
@@ -103,5 +107,5 @@ function casesSection({ results, devices }, chosen, choose) {
     const cards = html("div", "cards");
     const control = choices(measures.map(({ name }) => name), measure.name, (name) => choose("measure", name));
     return section({ id: "cases", title: "Cases", about: "Medians on log axes, with 95% intervals.", control },
-        cards, showSome(cards, cases, 12, (group) => caseCard(group, measure, devices.length === 1)));
+        cards, showSome(cards, cases, 9, (group) => caseCard(group, measure, devices.length === 1)));
 }

@@ -26,7 +26,7 @@ html_files = \
 
 libapp_la_SOURCES += src/report/html/html.c
 nodist_libapp_la_SOURCES = html_files.c
-EXTRA_DIST += $(html_files)
+EXTRA_DIST += $(html_files) src/report/html/.eslintrc.json
 CLEANFILES += html_files.c
 
 html_files.c: scripts/embed $(html_files) Makefile

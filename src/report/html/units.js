@@ -41,7 +41,7 @@ function showRatio(ratio, brief) {
 function showChange(ratio) {
     if (!isNumber(ratio)) return "";
     const percent = 100 * Math.abs(ratio - 1);
-    return `${ratio < 1 ? "−" : "+"}${percent.toFixed(percent < 99.95 ? 1 : 0)}%`;
+    return `${ratio < 0.9995 ? "−" : "+"}${percent.toFixed(percent < 99.95 ? 1 : 0)}%`;
 }
 
 function showInterval(times) {
