@@ -64,7 +64,11 @@ static int publish(const struct tb_settings *settings, struct conversion *conver
     warn(merged);
     if (!tb_publish(settings, &conversion->outputs, &(struct tb_findings){.report = merged}))
         return TB_EXIT_USAGE;
-    return tb_report_tally(merged).failures > 0 ? TB_EXIT_FAILED : TB_EXIT_OK;
+    struct tb_tally tally = tb_report_tally(merged);
+    if (tally.of_status[TB_RESULT_SKIP] < tally.total)
+        return tally.failures > 0 ? TB_EXIT_FAILED : TB_EXIT_OK;
+    tb_console_complain(tally.total ? "nothing ran: all results were skipped" : "nothing ran: there are no results");
+    return TB_EXIT_NOTHING;
 }
 
 int tb_command_report(const struct tb_settings *settings)

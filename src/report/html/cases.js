@@ -97,15 +97,21 @@ function caseCard(results, measure, oneDevice) {
         figure);
 }
 
+/* How many points a device has in the case's chart. The fullest charts come first. */
+function chartSize(results) {
+    const swept = sweptParameter(results);
+    return groupBy(results, (result) => [result.variant, result.params[swept]]).length;
+}
+
 function casesSection({ results, devices }, chosen, choose) {
     const measures = MEASURES.filter((measure) => results.some(hasMeasure(measure)));
     if (measures.length === 0) return null;
     const measure = measures.find(({ name }) => name === chosen.measure) || measures[0];
-    /* The longest sweeps have the most to show. */
     const cases = groupBy(results.filter(hasMeasure(measure)), (result) => [result.suite, result.case])
-        .sort((a, b) => b.length - a.length);
+        .map((group) => ({ group, size: chartSize(group) })).sort((a, b) => b.size - a.size).map(({ group }) => group);
     const cards = html("div", "cards");
     const control = choices(measures.map(({ name }) => name), measure.name, (name) => choose("measure", name));
-    return section({ id: "cases", title: "Cases", about: "Medians on log axes, with 95% intervals.", control },
+    const about = "Medians with 95% intervals. Sweeps are on log axes.";
+    return section({ id: "cases", title: "Cases", about, control },
         cards, showSome(cards, cases, 9, (group) => caseCard(group, measure, devices.length === 1)));
 }

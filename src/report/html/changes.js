@@ -57,5 +57,5 @@ function changesSection({ comparison, changes }) {
     const rows = [...changes].sort(byConcern);
     return section({ id: "changes", title: "Changes", about },
         html("div", "stack", notes.map((note) => html("p", "card marked doubt", note)),
-            table({ name: "changes", columns: changeColumns(changes, threshold), rows, limit: 25 })));
+            table({ name: "changes", columns: changeColumns(changes, threshold), rows, limit: 15 })));
 }

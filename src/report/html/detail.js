@@ -2,6 +2,7 @@
 /* global html, badge, figures, histogramPlot, linePlot, plural, showTime, showBytes, showRate */
 /* exported resultDetail */
 
+const STATISTICS = { min: "Fastest", mean: "Mean", p95: "95th percentile", max: "Slowest", stddev: "Deviation" };
 const GATE_TONES = { held: "good", failed: "bad" };
 
 function detailCard(title, ...body) {
@@ -25,7 +26,7 @@ function timeFigures({ times, wall_ns: wall, kernel_ns: kernel, upload_ns: uploa
         ["Kernels", kernel && showTime(kernel.median)],
         ["Uploads", showTime(upload)],
         ["Downloads", showTime(download)],
-        ...["min", "mean", "p95", "max", "stddev"].map((key) => [key, showTime(times[key])]),
+        ...Object.entries(STATISTICS).map(([key, name]) => [name, showTime(times[key])]),
         ["Samples", `${times.count} in ${plural(times.rounds.length, "round")}`],
     ]);
 }

@@ -1,5 +1,5 @@
 /* The top of the page: the verdict, the totals and the devices. Filters do not change it. */
-/* global html, dot, figures, groupBy, extent, plural, showDate, showBytes, showRate */
+/* global html, dot, figures, showSome, groupBy, extent, plural, showDate, showBytes, showRate */
 /* exported verdictOf, overview */
 
 function verdictOf({ report, results, comparison, changes }) {
@@ -56,11 +56,12 @@ function overview(model) {
     const { tone, text } = verdictOf(model);
     const { machine, machines } = report;
     const where = machines ? [plural(machines.length, "host")] : [machine.host, machine.cpu];
+    const cards = html("div", "cards devices");
     return html("header", "",
         html("p", "faint", html("strong", "", "tbench"),
             [showDate(report.started), ...where].filter(Boolean).map((fact) => ` · ${fact}`)),
         html("h1", tone, html("span", "tinted", { good: "✓ ", doubt: "! ", bad: "✕ " }[tone]), text),
         !(comparison || report).complete && html("p", "doubt tinted", "Incomplete: some results are missing."),
         totals(results),
-        html("div", "cards devices", devices.map((device) => deviceCard(device, results))));
+        cards, showSome(cards, devices, 8, (device) => deviceCard(device, results)));
 }

@@ -19,13 +19,13 @@ function plotFrame(label, height, ...children) {
         children);
 }
 
-/* Ticks that would run into the one before are left out. */
+/* Ticks that would run into the one before, or read the same, are left out. */
 function xAxis(ticks, x, show) {
-    let free = -Infinity;
+    let [free, before] = [-Infinity, null];
     return ticks.map((tick) => {
         const half = 3 * show(tick).length + 3;
-        if (x(tick) - half < free) return null;
-        free = x(tick) + half;
+        if (x(tick) - half < free || show(tick) === before) return null;
+        [free, before] = [x(tick) + half, show(tick)];
         const at = Math.min(x(tick), PLOT.width + 10 - half);
         return [svg("line", { class: "gridline", x1: x(tick), x2: x(tick), y1: PLOT.bottom, y2: PLOT.bottom + 4 }),
             svg("text", { x: at, y: PLOT.bottom + 15, "text-anchor": "middle" }, show(tick))];
@@ -96,7 +96,8 @@ function binSamples(samples, binCount) {
 
 /* With a mark under it for each round's median. */
 function histogramPlot(times, hue) {
-    const { low, high, counts, most } = binSamples(times.samples, 36);
+    const binCount = Math.min(36, Math.ceil(2 * Math.sqrt(times.samples.length)));
+    const { low, high, counts, most } = binSamples(times.samples, binCount);
     const x = linearScale([low, high], [PLOT.left, PLOT.right]);
     const y = linearScale([0, Math.max(most, 5)], [PLOT.bottom, PLOT.top]);
     const width = (PLOT.right - PLOT.left) / counts.length;
