@@ -9,9 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPORT(signature) \
-    __attribute__((visibility("default"))) signature; \
-    signature
+#pragma GCC visibility push(default)
+int nvmlInit_v2(void);
+int nvmlShutdown(void);
+int nvmlDeviceGetHandleByUUID(const char *uuid, void **card);
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card);
+int nvmlDeviceGetClockInfo(void *card, int clock, unsigned *mhz);
+int nvmlDeviceGetMaxClockInfo(void *card, int clock, unsigned *mhz);
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *reasons);
+#pragma GCC visibility pop
 
 enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, CLOCK_SM = 1, CLOCK_MEM = 2 };
 
@@ -49,40 +55,40 @@ static unsigned setting(const char *name, unsigned otherwise)
     return text ? (unsigned)strtoul(text, NULL, 0) : otherwise;
 }
 
-EXPORT(int nvmlInit_v2(void))
+int nvmlInit_v2(void)
 {
     return call(__func__);
 }
 
-EXPORT(int nvmlShutdown(void))
+int nvmlShutdown(void)
 {
     return call(__func__);
 }
 
-EXPORT(int nvmlDeviceGetHandleByUUID(const char *uuid, void **card))
+int nvmlDeviceGetHandleByUUID(const char *uuid, void **card)
 {
     return find(__func__, uuid, "GPU-00112233-4455-6677-8899-aabbccddeeff", card);
 }
 
-EXPORT(int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card))
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card)
 {
     return find(__func__, address, "0000:f0:00.0", card);
 }
 
-EXPORT(int nvmlDeviceGetClockInfo(void *card, int clock, unsigned *mhz))
+int nvmlDeviceGetClockInfo(void *card, int clock, unsigned *mhz)
 {
     *mhz = clock == CLOCK_MEM ? 800 : setting("TB_MOCK_NVML_MHZ", 1500);
     return clock == CLOCK_SM || clock == CLOCK_MEM ? call_on(card, __func__) : INVALID_ARGUMENT;
 }
 
-EXPORT(int nvmlDeviceGetMaxClockInfo(void *card, int clock, unsigned *mhz))
+int nvmlDeviceGetMaxClockInfo(void *card, int clock, unsigned *mhz)
 {
     *mhz = clock == CLOCK_SM ? 1500 : 800;
     return call_on(card, __func__);
 }
 
 /* Only the older name, which every driver has. */
-EXPORT(int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *reasons))
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *reasons)
 {
     *reasons = setting("TB_MOCK_NVML_REASONS", 0);
     return call_on(card, __func__);

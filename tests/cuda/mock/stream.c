@@ -1,6 +1,7 @@
 /* Streams, events and graphs. A command runs only when its stream is waited for, so a missing wait shows. */
 #include "mock.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +47,7 @@ static void destroy_sequence(struct sequence *sequence)
 
 static void append(struct sequence *sequence, struct command command)
 {
-    command.ready_ns = host_ns += ENQUEUE_NS;
+    command.ready_ns = atomic_fetch_add(&host_ns, ENQUEUE_NS) + ENQUEUE_NS;
     struct command *hold = sequence->hold ? &sequence->commands[sequence->hold - 1] : NULL;
     if (hold && *hold->launch.released != hold->launch.ticket)
         hold->ready_ns = command.ready_ns;
