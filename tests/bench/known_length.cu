@@ -8,7 +8,7 @@ static __device__ unsigned long long now_ns()
     return time_ns;
 }
 
-extern "C" __global__ void spin(unsigned long long *lasted_ns, unsigned long long length_ns)
+extern "C" __global__ void wait_for(unsigned long long *lasted_ns, unsigned long long length_ns)
 {
     const unsigned long long start_ns = now_ns();
     unsigned long long elapsed_ns;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* About 13 MB of JSON. A viewer struggles with a run of many such results. */
+/* About 11 MB of JSON. A viewer struggles with a run of many such results. */
 enum { MOST_EVENTS = 100000 };
 
 /* The variant's own copy of a task's name, which outlives the trace. */
