@@ -4,6 +4,7 @@
 #include "base/folder.h"
 #include "cli/console.h"
 #include "runner/interrupt.h"
+#include "source/language.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -13,6 +14,10 @@
 
 static enum tb_status add_file(struct tb_workload *workload, const char *path, struct tb_error *error)
 {
+    enum tb_language language;
+    if (tb_language_of_path(path, &language))
+        return tb_error_set(error, TB_INVALID, "%s is a kernel file, not a suite; tbench new prints a suite for it",
+                            path);
     struct tb_suite **suites = tb_list_grow(workload->suites, workload->suite_count, sizeof(struct tb_suite *));
     if (!suites)
         return tb_error_no_memory(error);
@@ -91,7 +96,8 @@ enum tb_status tb_workload_load(const struct tb_settings *settings, struct tb_wo
         status =
             tb_selection_create(workload->suites, workload->suite_count, &settings->cases, &workload->selection, error);
     if (status == TB_OK && workload->selection->count == 0)
-        return tb_error_set(error, TB_UNAVAILABLE, "no case matched; tbench list, without selectors, shows every id");
+        return tb_error_set(error, TB_UNAVAILABLE,
+                            "no case matched; tbench list, without selectors, shows every id that \"exclude\" leaves");
     return status;
 }
 

@@ -268,6 +268,13 @@ enum tb_process_state tb_process_state(const struct tb_process *process)
     return process->state;
 }
 
+static const char *likely_cause(int signal_number)
+{
+    if (signal_number == SIGKILL)
+        return "; the machine may have run out of memory";
+    return signal_number == SIGSEGV || signal_number == SIGBUS ? "; a kernel may have gone far outside an array" : "";
+}
+
 static void describe_ending(const struct tb_process *process, struct tb_text *out)
 {
     const siginfo_t *ending = &process->ending;
@@ -282,7 +289,7 @@ static void describe_ending(const struct tb_process *process, struct tb_text *ou
         tb_text_printf(out, "the worker exited with code %d", ending->si_status);
     else
         tb_text_printf(out, "the worker was ended by signal %d (%s)%s", ending->si_status, strsignal(ending->si_status),
-                       ending->si_status == SIGKILL ? "; the machine may have run out of memory" : "");
+                       likely_cause(ending->si_status));
 }
 
 bool tb_process_reply(struct tb_process *process, struct tb_arena *arena, struct tb_reply *reply,

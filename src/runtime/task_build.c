@@ -60,6 +60,14 @@ bool tb_task_splits(const struct tb_task *task, size_t position)
     return task->args[position].kind == TB_ARG_ARRAY && task->pool->arrays[task->args[position].payload].split;
 }
 
+/* Adds the source's kernels to a message that says it lacks one. */
+static void list_kernels(const struct tb_source *source, struct tb_error *error)
+{
+    const struct tb_signature *signature;
+    for (size_t i = 0; error && (signature = tb_source_signature_at(source, i)); i++)
+        tb_error_write(error, "%s%s%s", error->message, i ? ", " : "; it has ", signature->kernel);
+}
+
 static enum tb_status compile(struct tb_task *task, enum tb_kernel_form form, const struct tb_rewrite *rewrite,
                               const struct tb_text *text, struct tb_error *error)
 {
@@ -80,7 +88,10 @@ static enum tb_status compile(struct tb_task *task, enum tb_kernel_form form, co
         return status;
     task->info.build_ns += build_ns;
     task->facts[form] = (struct tb_kernel_facts){0};
-    return device->backend->kernel_create(program, build.entry, &task->kernels[form], &task->facts[form], error);
+    status = device->backend->kernel_create(program, build.entry, &task->kernels[form], &task->facts[form], error);
+    if (status == TB_BUILD_FAILED && !task->signature)
+        list_kernels(task->source, error);
+    return status;
 }
 
 enum tb_status tb_task_build(struct tb_task *task, enum tb_kernel_form form, struct tb_error *error)

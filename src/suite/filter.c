@@ -171,15 +171,29 @@ static bool has_param(const struct tb_case *test_case, struct tb_nearest *neares
     return false;
 }
 
+static bool has_let(const struct tb_case *test_case, const char *name)
+{
+    const struct tb_variant *variant = test_case->variants;
+    for (size_t i = 0; i < variant->let_count; i++) {
+        if (strcmp(variant->lets[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static enum tb_status check_param_name(const struct maker *maker, const char *name)
 {
     struct tb_nearest nearest = {.word = name};
+    bool is_let = false;
     for (size_t i = 0; i < maker->suite_count; i++) {
         for (size_t j = 0; j < maker->suites[i]->case_count; j++) {
             if (has_param(&maker->suites[i]->cases[j], &nearest))
                 return TB_OK;
+            is_let |= has_let(&maker->suites[i]->cases[j], name);
         }
     }
+    if (is_let)
+        return tb_error_set(maker->error, TB_INVALID, "\"%s\" is a let, not a parameter; move it to \"params\"", name);
     if (!nearest.best)
         return tb_error_set(maker->error, TB_INVALID, "no case has a parameter \"%s\"", name);
     return tb_error_set(maker->error, TB_INVALID, "no case has a parameter \"%s\"; did you mean \"%s\"?", name,

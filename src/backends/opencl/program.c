@@ -31,6 +31,15 @@ static enum tb_status build_failure(const struct program *self, const char *sour
     return status;
 }
 
+/* 1.2 is the default by the specification, and what the other backends take, but PoCL 5.0 assumes 3.0. It must be
+ * left to, for a source with asynchronous copies: its library for 1.2 lacks wait_group_events, and it aborts. */
+static const char *standard_for(const struct tb_opencl_context *context, const struct tb_build *build)
+{
+    if (strstr(build->flags, "-cl-std=") || (context->is_pocl && strstr(build->data, "wait_group_events")))
+        return "";
+    return "-cl-std=CL1.2 ";
+}
+
 static enum tb_status compile(struct program *self, const struct tb_build *build, struct tb_error *error)
 {
     const char *text = build->data;
@@ -38,8 +47,7 @@ static enum tb_status compile(struct program *self, const struct tb_build *build
     self->program = tb_cl.CreateProgramWithSource(self->context->context, 1, &text, NULL, &code);
     if (code != CL_SUCCESS)
         return tb_opencl_check(code, "clCreateProgramWithSource", error);
-    /* 1.2 is the default by the specification, and what the other backends take, but PoCL 5 assumes 3.0. */
-    char *flags = tb_format("%s%s", strstr(build->flags, "-cl-std=") ? "" : "-cl-std=CL1.2 ", build->flags);
+    char *flags = tb_format("%s%s", standard_for(self->context, build), build->flags);
     if (!flags)
         return tb_error_no_memory(error);
     code = tb_cl.BuildProgram(self->program, 1, &self->context->device, flags, NULL, NULL);

@@ -146,12 +146,24 @@ static const char *spell(enum tb_type type, uint64_t bits, char text[SPELLING_BY
     else
         snprintf(text, SPELLING_BYTES, "nan%s", note);
     uint64_t read_back = ~bits;
-    for (int digits = 6; value.kind == TB_VALUE_REAL && !isnan(value.real) && read_back != bits; digits++) {
+    /* Fewer digits than come before the point would bring in an exponent. */
+    const int fewest = value.kind == TB_VALUE_REAL && fabs(value.real) >= 1e6 && fabs(value.real) < 1e9 ? 9 : 6;
+    for (int digits = fewest; value.kind == TB_VALUE_REAL && !isnan(value.real) && read_back != bits; digits++) {
         snprintf(text, SPELLING_BYTES, "%.*g", digits, value.real);
         read_back = 0;
         tb_element_store(type, tb_value_real(strtod(text, NULL)), &read_back, NULL);
     }
     return text;
+}
+
+static const char *advice(enum tb_type type, const struct tb_difference *pair, const struct tb_tolerance *tolerance)
+{
+    enum { ROUNDING_STEPS = 16 };
+    const bool exact = !tolerance->has_bound && !tolerance->has_ulp && !tolerance->has_l2;
+    const bool finite = isfinite(real_of(type, pair->actual)) && isfinite(real_of(type, pair->expected));
+    if (exact && tb_type_is_float(type) && finite && steps_between(type, pair) <= ROUNDING_STEPS)
+        return " (to allow for rounding, give abs, rel, ulp or l2)";
+    return "";
 }
 
 enum tb_status tb_tally_judge(const struct tb_tally *tally, enum tb_type type, const struct tb_tolerance *tolerance,
@@ -162,9 +174,10 @@ enum tb_status tb_tally_judge(const struct tb_tally *tally, enum tb_type type, c
     if (tally->wrong > 0)
         return tb_error_set(error, TB_WRONG_RESULT,
                             "%" PRId64 " of %" PRId64 " elements %s wrong; the first, at index %" PRId64
-                            ", is %s but should be %s",
+                            ", is %s but should be %s%s",
                             tally->wrong, tally->compared, tally->wrong == 1 ? "is" : "are", tally->first.index,
-                            spell(type, tally->first.actual, actual), spell(type, tally->first.expected, expected));
+                            spell(type, tally->first.actual, actual), spell(type, tally->first.expected, expected),
+                            advice(type, &tally->first, tolerance));
     const long double error_norm = sqrtl(tally->error_squares);
     const long double expected_norm = sqrtl(tally->expected_squares);
     if (!tolerance->has_l2 || error_norm <= tolerance->l2 * expected_norm)
