@@ -130,7 +130,7 @@ bool tb_job_is_timed(const struct tb_job *job)
     return job->wall_ns.medians.count > 0;
 }
 
-enum tb_metric tb_jobs_metric(const struct tb_job *jobs, size_t count)
+static enum tb_metric metric_of(const struct tb_job *jobs, size_t count)
 {
     if (jobs[0].item->variant->metric != TB_METRIC_DEFAULT)
         return jobs[0].item->variant->metric;
@@ -206,7 +206,7 @@ static bool apply_known_to_fail(struct tb_job *job, struct tb_arena *arena)
 
 bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena)
 {
-    enum tb_metric metric = tb_jobs_metric(jobs, count);
+    enum tb_metric metric = metric_of(jobs, count);
     for (size_t i = 0; i < count; i++) {
         if (!summarize(&jobs[i], metric, arena))
             return false;

@@ -30,8 +30,6 @@ bool tb_job_add_round(struct tb_job *job, const struct tb_outcome *outcome, stru
 /* Whether it has passed so far and has times, so that another round is worth running. */
 bool tb_job_is_timed(const struct tb_job *job);
 
-/* The headline time of one point's variants, once each has had a round. */
-enum tb_metric tb_jobs_metric(const struct tb_job *jobs, size_t count);
 /* Completes the records of one point's variants on one device: times, metric, rates, warnings, speed-ups, gates
  * and `known_to_fail`. What they point at lives in `arena`. */
 bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena);

@@ -134,17 +134,26 @@ void tb_opencl_stamp_destroy(struct tb_stamp *stamp)
     free(self);
 }
 
+static enum tb_status read_moment(struct tb_stamp *stamp, cl_profiling_info moment, cl_ulong *time_ns,
+                                  struct tb_error *error)
+{
+    cl_event event = ((struct stamp *)stamp)->event;
+    /* While other threads use the context, NVIDIA's clFinish can return before an event knows that it is complete. */
+    enum tb_status status = TB_CL_CALL(error, WaitForEvents, 1, &event);
+    if (status != TB_OK)
+        return status;
+    return TB_CL_CALL(error, GetEventProfilingInfo, event, moment, sizeof *time_ns, time_ns, NULL);
+}
+
 /* From the start of the first stamp's command to a moment of the last's. */
 static enum tb_status time_between(struct tb_stamp *first, struct tb_stamp *last, cl_profiling_info moment,
                                    int64_t *elapsed_ns, struct tb_error *error)
 {
     cl_ulong first_ns = 0;
     cl_ulong last_ns = 0;
-    enum tb_status status = TB_CL_CALL(error, GetEventProfilingInfo, ((struct stamp *)first)->event,
-                                       CL_PROFILING_COMMAND_START, sizeof first_ns, &first_ns, NULL);
+    enum tb_status status = read_moment(first, CL_PROFILING_COMMAND_START, &first_ns, error);
     if (status == TB_OK)
-        status = TB_CL_CALL(error, GetEventProfilingInfo, ((struct stamp *)last)->event, moment, sizeof last_ns,
-                            &last_ns, NULL);
+        status = read_moment(last, moment, &last_ns, error);
     *elapsed_ns = (int64_t)(last_ns - first_ns);
     return status;
 }
