@@ -27,7 +27,7 @@ embedded_files =
 unit_tests =
 script_tests =
 CLEANFILES =
-EXTRA_DIST = docs scripts
+EXTRA_DIST = docs scripts results/reference
 
 include kernels/local.mk
 include suites/local.mk
