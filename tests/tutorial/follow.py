@@ -2,7 +2,8 @@
 
 A block after "Save this as `NAME`:" is that file, a diff block edits the last suite saved, and a console block is run.
 A command must succeed unless `echo $?` follows it, and must print the words that the page shows, in order; figures,
-the device and the reports' names may differ. --update writes the real output into the page instead.
+the warnings that follow from them, the device and the reports' names may differ. --update writes the real output into
+the page instead.
 """
 import re
 import subprocess
@@ -11,11 +12,12 @@ from pathlib import Path
 
 BLOCK = re.compile(r"(?:Save\sthis\sas\s`(?P<name>[^`]+)`:\n\n)?```(?P<kind>\w+)\n(?P<text>.*?)```\n", re.S)
 VARIABLE = re.compile(r"^opencl:0  .*|results/\S+|\b(?:[nµm]?s|[kMGT]?FLOP/s)\b", re.M)
+WARNING = re.compile(r"^[a-z] [a-z_]+  .*|  (?:warnings|[nsrtcp]+)$", re.M)
 SHOW_STATUS = "echo $?"
 
 
 def words(output):
-    return re.findall(r"[A-Za-z_]{2,}", VARIABLE.sub("", output))
+    return re.findall(r"[A-Za-z_]{2,}", VARIABLE.sub("", WARNING.sub("", output)))
 
 
 def is_shown_in(shown, output):
