@@ -34,7 +34,7 @@ static bool may_pad(const struct tb_task *task)
 static enum tb_status fit_fixed_group(struct tb_task *task, struct tb_error *error)
 {
     for (int d = 0; d < 3; d++) {
-        const int64_t size = tb_task_fixed_group(task, d);
+        const int64_t size = TB_MAX(tb_task_fixed_group(task, d), 1);
         const int64_t required = required_group(task, d);
         task->grid.local[d] = (size_t)size;
         if (required && size != required)
