@@ -7,13 +7,13 @@
 
 /* A backend whose headers configure did not find keeps its name, so that asking for it gives the real reason. */
 #ifndef TB_WITH_OPENCL
-const struct tb_backend tb_opencl_backend = {.name = "opencl"};
+const struct tb_backend tb_opencl_backend = {.name = "opencl", .missing = "opencl-c-headers"};
 #endif
 #ifndef TB_WITH_CUDA
-const struct tb_backend tb_cuda_backend = {.name = "cuda", .alias = "ptx"};
+const struct tb_backend tb_cuda_backend = {.name = "cuda", .alias = "ptx", .missing = "the CUDA toolkit"};
 #endif
 #ifndef TB_WITH_LEVEL_ZERO
-const struct tb_backend tb_level_zero_backend = {.name = "level-zero", .alias = "spirv"};
+const struct tb_backend tb_level_zero_backend = {.name = "level-zero", .alias = "spirv", .missing = "libze-dev"};
 #endif
 
 const struct tb_backend *const tb_backends[] = {&tb_opencl_backend, &tb_cuda_backend, &tb_level_zero_backend, NULL};

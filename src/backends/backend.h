@@ -101,8 +101,9 @@ enum { TB_QUEUE_KIND_COUNT = TB_QUEUE_TRACED + 1 };
 
 struct tb_backend {
     const char *name;
-    const char *alias;  /* Or NULL. */
-    unsigned languages; /* A bit for each enum tb_language that `program_create` takes. */
+    const char *alias;   /* Or NULL. */
+    const char *missing; /* For one that was not built: what to install first. */
+    unsigned languages;  /* A bit for each enum tb_language that `program_create` takes. */
 
     /* TB_UNAVAILABLE, with what to install, if the library or its driver is absent or has no device. May be called
      * again, and by several threads. NULL if the backend was not built. */

@@ -44,10 +44,11 @@ static enum tb_status discover(const struct tb_backend *backend, struct tb_devic
 {
     const size_t first = list->count;
     struct tb_error reason;
-    enum tb_status status = backend->discover
-                                ? backend->discover(list, &reason)
-                                : tb_error_set(&reason, TB_UNAVAILABLE,
-                                               "this tbench was built without it; install its headers and build again");
+    enum tb_status status =
+        backend->discover
+            ? backend->discover(list, &reason)
+            : tb_error_set(&reason, TB_UNAVAILABLE, "this tbench was built without it; install %s and build again",
+                           backend->missing);
     *info = (struct tb_backend_info){.name = backend->name, .available = status == TB_OK};
     if (status != TB_OK) {
         list->count = first;
