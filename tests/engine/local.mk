@@ -2,6 +2,7 @@ script_tests += \
 	tests/engine/native/native.test \
 	tests/engine/suites.test
 
+# Naming a folder that has a test in it would bring in the test's log from the build.
 EXTRA_DIST += \
 	tests/engine/arrays.json \
 	tests/engine/batches.json \
@@ -11,7 +12,15 @@ EXTRA_DIST += \
 	tests/engine/files \
 	tests/engine/kernels \
 	tests/engine/large \
-	tests/engine/native \
+	tests/engine/native/broken.cu \
+	tests/engine/native/compiled.json \
+	tests/engine/native/compiled_failing.json \
+	tests/engine/native/failing.json \
+	tests/engine/native/kernels.cu \
+	tests/engine/native/nested \
+	tests/engine/native/plain.cl \
+	tests/engine/native/sources.json \
+	tests/engine/native/written.ptx \
 	tests/engine/sizing.json \
 	tests/engine/steps.json \
 	tests/engine/tasks.json \
