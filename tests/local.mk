@@ -9,7 +9,7 @@ endif
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = \
-	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH='$(abs_builddir)/tbench' \
+	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH_LOCK_DIR=off TBENCH='$(abs_builddir)/tbench' \
 		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
 
 EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h

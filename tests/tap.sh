@@ -6,6 +6,9 @@
 : "${TB_BUILD_DIR:=$TB_SOURCE_DIR/build}"
 : "${TBENCH:=$TB_BUILD_DIR/tbench}"
 
+# Tests run in parallel on one device, and none judges a speed.
+export TBENCH_LOCK_DIR=off
+
 readonly SKIPPED=77
 
 fail() {

@@ -27,10 +27,11 @@ tbench_SOURCES = \
 script_tests += \
 	tests/cli/devices.test \
 	tests/cli/faults.test \
+	tests/cli/lock.test \
 	tests/cli/new.test \
 	tests/cli/run.test \
 	tests/cli/usage.test
-EXTRA_DIST += tests/cli/common.sh
+EXTRA_DIST += tests/cli/common.sh tests/cli/background.sh
 
 # An OpenCL driver that misbehaves on request. The -rpath makes libtool build it as a shared object.
 check_LTLIBRARIES += tests/cli/bad_icd.la

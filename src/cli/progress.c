@@ -93,11 +93,17 @@ static void show_printed(void *context, const struct tb_progress *progress, cons
     tb_console_write(stderr, &out, NULL);
 }
 
+static void show_notice(void *context, const char *message)
+{
+    tb_progress_end(context);
+    tb_console_complain(message);
+}
+
 struct tb_observer tb_progress_begin(struct tb_progress_view *view)
 {
     view->terminal = tb_console_is_terminal(stderr);
     view->style = tb_console_style(stderr);
-    return (struct tb_observer){view, show_progress, show_printed};
+    return (struct tb_observer){view, show_progress, show_printed, show_notice};
 }
 
 void tb_progress_announce(void *view, const char *stage)

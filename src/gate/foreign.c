@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "report/read.h"
+#include "runner/device_lock.h"
 #include "runner/interrupt.h"
 
 #include <errno.h>
@@ -36,7 +37,7 @@ _Noreturn static void become(const char *const *argv, pid_t parent, int log)
     signal(SIGPIPE, SIG_DFL);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (getppid() == parent && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
-        dup2(log, STDERR_FILENO) >= 0)
+        dup2(log, STDERR_FILENO) >= 0 && setenv(TB_LOCK_VARIABLE, TB_LOCK_OFF, 1) == 0)
         execvp(argv[0], (char *const *)argv);
     dprintf(log, "cannot start it: %s\n", strerror(errno));
     _exit(CANNOT_EXEC);

@@ -1,4 +1,5 @@
-/* Another tbench, of any version, driven only through its command line and its JSON report. */
+/* Another tbench, of any version, driven only through its command line and its JSON report. The caller
+ * holds the devices for it, since an old one takes no lock, and a new one is told not to. */
 #ifndef TB_GATE_FOREIGN_H
 #define TB_GATE_FOREIGN_H
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "gate/foreign.h"
 #include "gate/pairs.h"
+#include "runner/device_lock.h"
 #include "runner/interrupt.h"
 
 #include <math.h>
@@ -22,6 +23,12 @@ struct hearing {
     double pair_ns; /* What one pair of one result has lately cost. */
 };
 
+/* The clock, less waits for devices. */
+static int64_t working_clock_ns(void)
+{
+    return tb_clock_ns() - tb_device_lock_waited_ns();
+}
+
 static void announce(const struct hearing *hearing, const char *stage)
 {
     hearing->gate->announce(hearing->gate->observer->context, stage);
@@ -29,17 +36,33 @@ static void announce(const struct hearing *hearing, const char *stage)
 
 /* ---- The first pair, which checks ---- */
 
+/* Which devices it will use is not known yet, but it has the new side's selectors. */
+static enum tb_status check_foreign(const struct tb_gate *gate, struct tb_side *side, struct tb_error *error)
+{
+    const struct tb_inventory *inventory = &gate->new.devices->inventory;
+    const struct tb_device_claim claim = {inventory->devices, inventory->device_count, .notice = gate->observer->notice,
+                                          .context = gate->observer->context};
+    enum tb_status status = TB_OK;
+    if (tb_device_lock_take(&claim)) {
+        char **own = tb_environment_enter(side->environment);
+        status = tb_foreign_run(side->foreign, &side->foreign->selectors, 0, &side->report, error);
+        tb_environment_enter(own);
+    }
+    tb_device_lock_release();
+    return status;
+}
+
 static enum tb_status check_side(const struct hearing *hearing, enum tb_side_index index, struct tb_error *error)
 {
     struct tb_side *side = hearing->pairs.sides[index];
     struct tb_run_options options = *hearing->gate->options;
     options.rounds = 1;
     announce(hearing, index == TB_BASE ? "checking the base side" : "checking the new side");
+    if (side->foreign)
+        return check_foreign(hearing->gate, side, error);
     char **own = tb_environment_enter(side->environment);
     enum tb_status status =
-        side->foreign
-            ? tb_foreign_run(side->foreign, &side->foreign->selectors, 0, &side->report, error)
-            : tb_supervise(side->selection, side->devices, &options, hearing->gate->observer, &side->report, error);
+        tb_supervise(side->selection, side->devices, &options, hearing->gate->observer, &side->report, error);
     tb_environment_enter(own);
     return status;
 }
@@ -138,11 +161,12 @@ static enum tb_status run_pairs(struct hearing *hearing, struct tb_error *error)
         announce(hearing, stage);
         *progress = (struct tb_progress){
             .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
-        int64_t started_ns = tb_clock_ns();
+        int64_t started_ns = working_clock_ns();
         for (size_t i = 0; status == TB_OK && i < hearing->gate->new.report.device_count; i++)
             status = hearing->heats[i].count ? tb_pairs_run(&hearing->pairs, &hearing->heats[i], goal, error) : TB_OK;
         if (progress->trials_done >= TB_SIDE_COUNT)
-            hearing->pair_ns = (double)(tb_clock_ns() - started_ns) * TB_SIDE_COUNT / (double)progress->trials_done;
+            hearing->pair_ns =
+                (double)(working_clock_ns() - started_ns) * TB_SIDE_COUNT / (double)progress->trials_done;
     }
     return status;
 }
@@ -164,7 +188,7 @@ static void advise(const struct hearing *hearing, const struct tb_ruling *ruling
         goal *= 2;
     /* The others that are undecided take their turns too. */
     double total_ns =
-        (double)(tb_clock_ns() - hearing->started_ns) + hearing->pair_ns * (double)((goal - count) * open_count);
+        (double)(working_clock_ns() - hearing->started_ns) + hearing->pair_ns * (double)((goal - count) * open_count);
     tb_text_printf(advice, "%zu pairs would probably settle it", goal);
     if (!tb_interrupt_signal())
         tb_text_printf(advice, ", with --max-time %.0f%s", ceil(total_ns / (total_ns > 120e9 ? 60e9 : 1e9)),
@@ -205,7 +229,7 @@ static enum tb_status conclude(struct hearing *hearing, struct tb_comparison *co
 
 enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error)
 {
-    struct hearing hearing = {gate, .started_ns = tb_clock_ns()};
+    struct hearing hearing = {gate, .started_ns = working_clock_ns()};
     hearing.pairs = (struct tb_pairs){{[TB_BASE] = &gate->base, [TB_NEW] = &gate->new},
                                       gate->options,
                                       gate->observer,
@@ -219,7 +243,7 @@ enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *compariso
         status = match(&hearing, comparison, error);
     if (status == TB_OK)
         status = open_contests(&hearing, comparison, error);
-    hearing.pair_ns = (double)(tb_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);
+    hearing.pair_ns = (double)(working_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);
     if (status == TB_OK)
         status = run_pairs(&hearing, error);
     if (status == TB_OK)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "gate/foreign.h"
+#include "runner/device_lock.h"
 #include "runner/interrupt.h"
 #include "runner/station.h"
 
@@ -35,9 +36,14 @@ static enum tb_side_index side_at(enum tb_side_index leader, size_t turn)
     return (enum tb_side_index)((leader + turn) % TB_SIDE_COUNT);
 }
 
+static int64_t deadline_ns(const struct tb_pairs *pairs)
+{
+    return pairs->deadline_ns + tb_device_lock_waited_ns();
+}
+
 bool tb_pairs_must_stop(const struct tb_pairs *pairs)
 {
-    return tb_interrupt_signal() || tb_clock_ns() >= pairs->deadline_ns;
+    return tb_interrupt_signal() || tb_clock_ns() >= deadline_ns(pairs);
 }
 
 static bool must_stop(const struct leg *leg)
@@ -242,7 +248,7 @@ static enum tb_status run_foreign_side(struct leg *leg, struct tb_error *error)
 
     struct tb_report report = {0};
     char **own = tb_environment_enter(side->environment);
-    enum tb_status status = tb_foreign_run(side->foreign, &selectors, leg->pairs->deadline_ns, &report, error);
+    enum tb_status status = tb_foreign_run(side->foreign, &selectors, deadline_ns(leg->pairs), &report, error);
     tb_environment_enter(own);
     if (status == TB_OK && report.complete)
         status = take_report(leg, &report, error);
@@ -275,12 +281,19 @@ enum tb_status tb_pairs_run(struct tb_pairs *pairs, struct tb_heat *heat, size_t
     struct leg leg = {pairs, heat, .goal = count};
     pairs->progress.device = device_of(&leg, TB_NEW);
     pairs->progress.id = "";
+    const struct tb_device_info devices[] = {*device_of(&leg, TB_NEW), *device_of(&leg, TB_BASE)};
+    const struct tb_device_claim claim = {devices, TB_COUNT(devices), .notice = pairs->observer->notice,
+                                          .context = pairs->observer->context};
     enum tb_status status = TB_OK;
-    for (size_t owed; status == TB_OK && !must_stop(&leg) && (owed = most_pairs_owed(&leg)) > 0;) {
+    for (size_t owed;
+         status == TB_OK && !must_stop(&leg) && (owed = most_pairs_owed(&leg)) > 0 && tb_device_lock_take(&claim);) {
         if (heat->exclusive || pairs->sides[TB_BASE]->foreign)
             status = run_in_turn(&leg, count - owed, error);
         else
             run_crowded(&leg, owed);
+        if (tb_device_lock_is_due(&claim))
+            tb_device_lock_release();
     }
+    tb_device_lock_release();
     return leg.out_of_memory ? tb_error_no_memory(error) : status;
 }

@@ -17,7 +17,7 @@ struct tb_pairs {
     const struct tb_run_options *options;
     const struct tb_observer *observer;
     struct tb_progress progress; /* The caller sets the totals. */
-    int64_t deadline_ns;
+    int64_t deadline_ns;         /* It moves back by any wait for a device. */
 };
 
 /* Whether the process was interrupted, or the deadline has passed. */

@@ -1,6 +1,7 @@
 libapp_la_SOURCES += \
 	src/base/folder.c src/base/folder.h \
 	src/runner/device_choice.c src/runner/device_choice.h \
+	src/runner/device_lock.c src/runner/device_lock.h \
 	src/runner/device_scope.c src/runner/device_scope.h \
 	src/runner/discovery.c src/runner/discovery.h \
 	src/runner/doubts.c src/runner/doubts.h \
@@ -17,7 +18,7 @@ libapp_la_SOURCES += \
 	src/runner/wire.c src/runner/wire.h \
 	src/runner/worker.c src/runner/worker.h
 
-unit_tests += tests/unit/doubts_test tests/unit/runner_test
+unit_tests += tests/unit/device_lock_test tests/unit/doubts_test tests/unit/runner_test
 EXTRA_DIST += tests/unit/two_nodes.xml
 
 include src/runner/trial/local.mk

@@ -1,6 +1,7 @@
 #include "runner/supervisor.h"
 
 #include "base/clock.h"
+#include "runner/device_lock.h"
 #include "runner/device_scope.h"
 #include "runner/interrupt.h"
 #include "runner/job.h"
@@ -22,7 +23,7 @@ struct run {
     bool out_of_memory;
 
     struct tb_progress progress;
-    int64_t started_ns;
+    int64_t started_ns; /* Later by any wait for a device, which says nothing of the time left. */
     int64_t trial_started_ns;
     /* The trials left are of jobs that have run, whose time is foreseen from their last, and of jobs that have not. */
     int64_t foreseen_ns;
@@ -119,6 +120,21 @@ static size_t variants_at(const struct tb_selection *selection, size_t first)
     return end - first;
 }
 
+/* The lock covers a worker's whole life, since a driver that opens or closes disturbs the device too. */
+static bool take_device(struct run *run, const struct tb_device_claim *claim)
+{
+    int64_t waited_ns = tb_device_lock_waited_ns();
+    bool taken = tb_device_lock_take(claim);
+    run->started_ns += tb_device_lock_waited_ns() - waited_ns;
+    return taken;
+}
+
+static void leave_device(struct tb_station *station)
+{
+    tb_station_release(station);
+    tb_device_lock_release();
+}
+
 static void run_round(struct run *run, size_t device, int round)
 {
     struct tb_station station = {.device = &run->devices->inventory.devices[device],
@@ -126,19 +142,23 @@ static void run_round(struct run *run, size_t device, int round)
                                  .start_limit_ns = run->options->driver_timeout_ns,
                                  .tick = report_progress,
                                  .context = run};
+    const struct tb_device_claim claim = {station.device, 1, run->options->check_only, run->observer->notice,
+                                          run->observer->context};
     run->progress.device = station.device;
     run->progress.round = round + 1;
     struct tb_job *jobs = run->jobs + device * run->selection->count;
     for (size_t first = 0, count; first < run->selection->count; first += count) {
         count = variants_at(run->selection, first);
+        if (tb_device_lock_is_due(&claim))
+            leave_device(&station);
         /* Each round starts one variant later, so that none always runs on a cool or on a hot device. */
         for (size_t i = 0; i < count && !must_stop(run); i++) {
             struct tb_job *job = &jobs[first + (i + (size_t)round) % count];
-            if (trials_owed(run, job) > 0)
+            if (trials_owed(run, job) > 0 && take_device(run, &claim))
                 run_trial(run, &station, job);
         }
     }
-    tb_station_release(&station);
+    leave_device(&station);
 }
 
 static bool conclude(struct run *run)

@@ -1,5 +1,5 @@
 /* A whole run: every item on every device, in rounds. Each round of each device is a fresh worker, and only one runs
- * at a time. The first round checks; later ones only time again what passed. */
+ * at a time, under the device's lock. The first round checks; later ones only time again what passed. */
 #ifndef TB_RUNNER_SUPERVISOR_H
 #define TB_RUNNER_SUPERVISOR_H
 
@@ -22,6 +22,8 @@ struct tb_observer {
     void (*progress)(void *context, const struct tb_progress *progress);
     /* What kernels and drivers printed during a trial of the first round. */
     void (*printed)(void *context, const struct tb_progress *progress, const char *text);
+    /* Of anything else that the user should know at once, such as a wait for a device. */
+    void (*notice)(void *context, const char *message);
 };
 
 struct tb_run_options {
