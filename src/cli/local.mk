@@ -15,6 +15,7 @@ tbench_SOURCES = \
 	src/cli/console.c src/cli/console.h \
 	src/cli/dimensions.c src/cli/dimensions.h \
 	src/cli/help.c src/cli/help.h \
+	src/cli/installed.c src/cli/installed.h \
 	src/cli/main.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/outputs.c src/cli/outputs.h \
@@ -23,6 +24,9 @@ tbench_SOURCES = \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/starter.c src/cli/starter.h \
 	src/cli/targets.c src/cli/targets.h
+
+# It has the prefix in it, which another configure may change.
+src/cli/installed.$(OBJEXT): Makefile
 
 script_tests += \
 	tests/cli/devices.test \

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "cli/console.h"
+#include "cli/installed.h"
 #include "runner/interrupt.h"
 #include "source/language.h"
 
@@ -38,16 +39,10 @@ static enum tb_status add_folder(struct tb_workload *workload, const char *folde
     return status;
 }
 
-static const char *installed_folder(void)
-{
-    const char *chosen = getenv("TBENCH_SUITES");
-    return chosen && *chosen ? chosen : TB_DATA_DIR "/suites";
-}
-
 static enum tb_status add_installed(struct tb_workload *workload, const char *name, struct tb_error *error)
 {
     struct tb_folder_listing listing;
-    if (tb_folder_list(installed_folder(), ".json", &workload->arena, &listing, error) == TB_NO_MEMORY)
+    if (tb_folder_list(tb_installed_suites_folder(), ".json", &workload->arena, &listing, error) == TB_NO_MEMORY)
         return TB_NO_MEMORY;
     struct tb_text names = {0};
     const char *path = NULL;
@@ -80,9 +75,10 @@ static enum tb_status add_operand(struct tb_workload *workload, const char *oper
 
 static enum tb_status add_suites(struct tb_workload *workload, const struct tb_words *operands, struct tb_error *error)
 {
-    if (operands->count == 0 && !tb_is_folder(installed_folder()))
-        return tb_error_set(error, TB_INVALID, "no suite was named, and none is installed in %s", installed_folder());
-    enum tb_status status = operands->count ? TB_OK : add_folder(workload, installed_folder(), error);
+    if (operands->count == 0 && !tb_is_folder(tb_installed_suites_folder()))
+        return tb_error_set(error, TB_INVALID, "no suite was named, and none is installed in %s",
+                            tb_installed_suites_folder());
+    enum tb_status status = operands->count ? TB_OK : add_folder(workload, tb_installed_suites_folder(), error);
     for (size_t i = 0; status == TB_OK && i < operands->count; i++)
         status = add_operand(workload, operands->items[i], error);
     return status;
