@@ -42,6 +42,7 @@ include src/report/local.mk
 include src/runner/local.mk
 include src/gate/local.mk
 include src/cli/local.mk
+include packaging/local.mk
 include tests/local.mk
 
 # For scripts/lint, which gives the C files on standard input.

@@ -15,6 +15,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 TB_WARNINGS
 AC_SEARCH_LIBS([dlopen], [dl])

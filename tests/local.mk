@@ -18,6 +18,7 @@ include tests/bench/local.mk
 include tests/report/local.mk
 include tests/tutorial/local.mk
 include tests/engine/local.mk
+include tests/install/local.mk
 include tests/library/local.mk
 include tests/method/local.mk
 include tests/cuda/local.mk

@@ -89,7 +89,7 @@ static void tabulate_commands(struct tb_text *out)
     }
 }
 
-static void append_command_names(struct tb_text *out, unsigned bits)
+void tb_help_name_commands(struct tb_text *out, unsigned bits)
 {
     const char *separator = "";
     for (size_t i = 0; i < tb_command_count; i++) {
@@ -107,7 +107,7 @@ static void tabulate_options(struct tb_text *out)
         tb_text_append(out, "| `");
         append_spelling(out, option);
         tb_text_append(out, option->commands == TB_FOR_ALL ? "` | all" : "` | ");
-        append_command_names(out, option->commands == TB_FOR_ALL ? 0 : option->commands);
+        tb_help_name_commands(out, option->commands == TB_FOR_ALL ? 0 : option->commands);
         tb_text_printf(out, " | %s%s |\n", option->help, support_note(option->read));
     }
 }

@@ -10,6 +10,9 @@
 /* With no command, the overview. */
 void tb_help_write(struct tb_text *out, const struct tb_command *command);
 
+/* Appends the names of the commands with these bits, with commas between. */
+void tb_help_name_commands(struct tb_text *out, unsigned bits);
+
 /* Appends `page`, with what lies between each "<!-- generated: NAME -->" line and the next "<!-- end -->" replaced. */
 enum tb_status tb_help_refresh_page(struct tb_text *out, const char *page, struct tb_error *error);
 

@@ -12,11 +12,13 @@ tbench_SOURCES = \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
 	src/cli/commands.c src/cli/commands.h \
+	src/cli/complete.c src/cli/complete.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/dimensions.c src/cli/dimensions.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/installed.c src/cli/installed.h \
 	src/cli/main.c \
+	src/cli/man_page.c src/cli/man_page.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/outputs.c src/cli/outputs.h \
 	src/cli/progress.c src/cli/progress.h \

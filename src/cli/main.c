@@ -1,6 +1,8 @@
 #include "base/file.h"
+#include "cli/complete.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/man_page.h"
 #include "runner/worker.h"
 
 #include <stdlib.h>
@@ -23,6 +25,12 @@ static int print_manual_page(const char *path)
     return tb_console_exit_code(status, &error);
 }
 
+static int print(struct tb_text *out)
+{
+    struct tb_error error;
+    return tb_console_exit_code(tb_console_write(stdout, out, &error), &error);
+}
+
 static int dispatch(const struct tb_settings *settings)
 {
     if (!settings->help && !settings->version)
@@ -32,8 +40,7 @@ static int dispatch(const struct tb_settings *settings)
         tb_help_write(&out, settings->command);
     else
         tb_text_append(&out, "tbench " PACKAGE_VERSION "\n");
-    struct tb_error error;
-    return tb_console_exit_code(tb_console_write(stdout, &out, &error), &error);
+    return print(&out);
 }
 
 int main(int argc, char **argv)
@@ -42,6 +49,15 @@ int main(int argc, char **argv)
         return tb_worker_serve((int)strtol(argv[2], NULL, 10)) ? TB_EXIT_OK : TB_EXIT_FAILED;
     if (argc == 3 && strcmp(argv[1], TB_MANUAL_COMMAND) == 0)
         return print_manual_page(argv[2]);
+    struct tb_text out = {0};
+    if (argc == 2 && strcmp(argv[1], TB_MAN_PAGE_COMMAND) == 0) {
+        tb_man_page_write(&out);
+        return print(&out);
+    }
+    if (argc >= 2 && strcmp(argv[1], TB_COMPLETE_COMMAND) == 0) {
+        tb_complete(&out, argv + 2, (size_t)argc - 2);
+        return print(&out);
+    }
 
     tb_console_init();
     struct tb_settings settings;

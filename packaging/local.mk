@@ -1,0 +1,53 @@
+# What is installed beside the program, the library and the suites.
+EXTRA_DIST += \
+	packaging/completion/tbench.bash \
+	packaging/completion/tbench.fish \
+	packaging/completion/tbench.zsh \
+	packaging/debian \
+	packaging/tbench.1.in
+
+# The man page's commands and options come from the program. A cross build cannot run that, so the release tarball
+# carries a copy; without one, the page points to --help.
+man1_MANS = tbench.1
+CLEANFILES += tbench.1 reference.roff
+
+if CROSS_COMPILING
+reference.roff:
+	$(AM_V_GEN)if test -f $(srcdir)/packaging/reference.roff; then cat $(srcdir)/packaging/reference.roff; \
+	else printf '%s\n' '.SH COMMANDS' 'See' '.BR "tbench \-\-help" .'; fi >$@
+else
+reference.roff: tbench$(EXEEXT)
+	$(AM_V_GEN)./tbench$(EXEEXT) __man >$@.tmp && mv $@.tmp $@
+endif
+
+tbench.1: packaging/tbench.1.in reference.roff Makefile
+	$(AM_V_GEN)sed -e "s|[@]date@|$$(date -u -d "@$${SOURCE_DATE_EPOCH:-$$(date +%s)}" +%F)|" \
+		-e 's|[@]version@|$(VERSION)|' -e 's|[@]pkgdatadir@|$(pkgdatadir)|' -e 's|[@]docdir@|$(docdir)|' \
+		-e '/^[@]reference@$$/{r reference.roff' -e 'd;}' $(srcdir)/packaging/tbench.1.in >$@.tmp && mv $@.tmp $@
+
+dist-hook: reference.roff
+	rm -f $(distdir)/packaging/reference.roff
+	cp reference.roff $(distdir)/packaging
+
+# Each shell looks for a command's completion under a name of its own.
+bashcompletiondir = $(datadir)/bash-completion/completions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+zshcompletiondir = $(datadir)/zsh/site-functions
+fishcompletion_DATA = packaging/completion/tbench.fish
+dist_doc_DATA = README.md
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(bashcompletiondir)' '$(DESTDIR)$(zshcompletiondir)' '$(DESTDIR)$(docdir)/docs'
+	$(INSTALL_DATA) $(srcdir)/packaging/completion/tbench.bash '$(DESTDIR)$(bashcompletiondir)/tbench'
+	$(INSTALL_DATA) $(srcdir)/packaging/completion/tbench.zsh '$(DESTDIR)$(zshcompletiondir)/_tbench'
+	$(INSTALL_DATA) $(srcdir)/docs/*.md $(srcdir)/docs/*.png '$(DESTDIR)$(docdir)/docs'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(bashcompletiondir)/tbench' '$(DESTDIR)$(zshcompletiondir)/_tbench'
+	for page in $(srcdir)/docs/*.md $(srcdir)/docs/*.png; do rm -f '$(DESTDIR)$(docdir)/docs/'"$${page##*/}"; done
+
+# An empty folder of suites would still be found.
+uninstall-hook:
+	for folder in '$(DESTDIR)$(suitesdir)' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)'; do \
+		rmdir "$$folder" 2>/dev/null || true; \
+	done

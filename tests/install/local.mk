@@ -1,0 +1,2 @@
+script_tests += tests/install/completion.test tests/install/install.test
+EXTRA_DIST += tests/install/common.sh
