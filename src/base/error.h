@@ -17,4 +17,10 @@ void tb_error_prefix(struct tb_error *error, const char *format, ...) TB_PRINTF(
 #define tb_error_within(error, status, ...) (tb_error_prefix(error, __VA_ARGS__), (enum tb_status)(status))
 #define tb_error_no_memory(error) tb_error_set(error, TB_NO_MEMORY, "out of host memory")
 
+/* Gives `status`, and only if it is a failure puts "WHAT: " before the message. */
+static inline enum tb_status tb_error_blame(const char *what, enum tb_status status, struct tb_error *error)
+{
+    return status == TB_OK ? TB_OK : tb_error_within(error, status, "%s", what);
+}
+
 #endif

@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	src/base/file.c src/base/file.h \
 	src/base/library.c src/base/library.h \
 	src/base/memory.c src/base/memory.h \
+	src/base/rounding.h \
 	src/base/text.c src/base/text.h \
 	src/base/type.c src/base/type.h \
 	src/base/value.c src/base/value.h

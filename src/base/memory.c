@@ -5,6 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* To AddressSanitizer an arena's block is one allocation, so it is told which parts are in use, with gaps between. */
+#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__)
+#if __has_feature(address_sanitizer)
+#define WATCHED
+#endif
+#endif
+#if defined(WATCHED) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size_bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size_bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { FIRST_BLOCK_BYTES = 256, LARGEST_BLOCK_BYTES = 1 << 20 };
 
 struct tb_arena_block {
@@ -45,6 +60,7 @@ static struct tb_arena_block *add_block(struct tb_arena *arena, size_t needed_by
     block->older = arena->newest;
     block->size_bytes = size_bytes;
     arena->newest = block;
+    ASAN_POISON_MEMORY_REGION(block->data, size_bytes);
     return block;
 }
 
@@ -53,7 +69,7 @@ void *tb_arena_alloc(struct tb_arena *arena, size_t count, size_t item_bytes)
     if (item_bytes && count > SIZE_MAX / 2 / item_bytes)
         return NULL;
     const size_t unit = alignof(max_align_t);
-    size_t size_bytes = (count * item_bytes + unit - 1) / unit * unit;
+    size_t size_bytes = (count * item_bytes + unit - 1) / unit * unit + GAP_BYTES;
     struct tb_arena_block *block = arena->newest;
     if (!block || block->size_bytes - block->used_bytes < size_bytes)
         block = add_block(arena, size_bytes);
@@ -61,6 +77,7 @@ void *tb_arena_alloc(struct tb_arena *arena, size_t count, size_t item_bytes)
         return NULL;
     void *start = block->data + block->used_bytes;
     block->used_bytes += size_bytes;
+    ASAN_UNPOISON_MEMORY_REGION(start, count * item_bytes);
     return start;
 }
 

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include "base/memory.h"
+#include "base/rounding.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -33,7 +34,7 @@ static size_t usable_cores(void)
 
 static int64_t piece_count(const struct work *work)
 {
-    return work->count / work->grain + (work->count % work->grain != 0);
+    return tb_divide_up(work->count, work->grain);
 }
 
 static void *take_pieces(void *argument)

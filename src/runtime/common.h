@@ -3,6 +3,7 @@
 #define TB_RUNTIME_COMMON_H
 
 #include "base/error.h"
+#include "base/rounding.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -16,16 +17,6 @@ static inline void tb_retain(atomic_int *references)
 static inline bool tb_drop(atomic_int *references)
 {
     return atomic_fetch_sub(references, 1) == 1;
-}
-
-static inline int64_t tb_divide_up(int64_t number, int64_t divisor)
-{
-    return number / divisor + (number % divisor != 0);
-}
-
-static inline int64_t tb_round_up(int64_t number, int64_t multiple)
-{
-    return tb_divide_up(number, multiple) * multiple;
 }
 
 int64_t tb_gcd(int64_t a, int64_t b);

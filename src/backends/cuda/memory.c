@@ -3,6 +3,8 @@
  * A growable buffer reserves addresses for the whole card and maps memory behind them as it grows. */
 #include "backends/cuda/cuda.h"
 
+#include "base/rounding.h"
+
 #include <stdlib.h>
 
 struct pinned {
@@ -10,9 +12,9 @@ struct pinned {
     void *memory;
 };
 
-static size_t round_up(size_t size_bytes, size_t granule_bytes)
+static size_t whole_granules(const struct tb_cuda_buffer *buffer, size_t size_bytes)
 {
-    return (size_bytes + granule_bytes - 1) / granule_bytes * granule_bytes;
+    return (size_t)tb_round_up((int64_t)size_bytes, (int64_t)buffer->granule_bytes);
 }
 
 static CUmemAllocationProp device_memory(const struct tb_cuda_context *context)
@@ -30,7 +32,7 @@ static enum tb_status reserve_addresses(struct tb_cuda_buffer *self, struct tb_e
         TB_CU_CALL(error, MemGetAllocationGranularity, &self->granule_bytes, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
     if (status != TB_OK)
         return status;
-    self->reserved_bytes = round_up(self->context->memory_bytes, self->granule_bytes);
+    self->reserved_bytes = whole_granules(self, self->context->memory_bytes);
     return TB_CU_CALL(error, MemAddressReserve, &self->address, self->reserved_bytes, 0, 0, 0);
 }
 
@@ -65,7 +67,7 @@ enum tb_status tb_cuda_buffer_grow(struct tb_buffer *buffer, size_t size_bytes, 
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status != TB_OK)
         return status;
-    return map_more(self, round_up(size_bytes, self->granule_bytes) - self->mapped_bytes, error);
+    return map_more(self, whole_granules(self, size_bytes) - self->mapped_bytes, error);
 }
 
 static enum tb_status allocate(struct tb_cuda_buffer *self, size_t size_bytes, bool growable, struct tb_error *error)

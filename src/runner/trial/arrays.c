@@ -71,7 +71,7 @@ static enum tb_status write_initial(const struct tb_actor_array *array, void *ou
 {
     enum tb_status status =
         tb_contents_produce(&array->spec->init, &array->init_scope, array->type, 0, array->length, out, error);
-    return status == TB_OK ? TB_OK : tb_error_within(error, status, "init");
+    return tb_error_blame("init", status, error);
 }
 
 enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error)

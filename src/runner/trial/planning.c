@@ -7,11 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static enum tb_status within(const char *key, enum tb_status status, struct tb_error *error)
-{
-    return status == TB_OK ? TB_OK : tb_error_within(error, status, "%s", key);
-}
-
 static enum tb_status blame_task(const struct tb_actor *actor, const struct tb_task_spec *task, enum tb_status status,
                                  struct tb_error *error)
 {
@@ -37,9 +32,9 @@ static enum tb_status evaluate_shape(const struct tb_task_spec *task, const stru
     *shape = (struct tb_shape){.dimensions = task->dimensions};
     enum tb_status status = TB_OK;
     for (int d = 0; status == TB_OK && d < task->dimensions; d++) {
-        status = within("global", tb_expr_whole(task->global[d], scope, &shape->global[d], error), error);
+        status = tb_error_blame("global", tb_expr_whole(task->global[d], scope, &shape->global[d], error), error);
         if (status == TB_OK)
-            status = within("local", tb_expr_whole(task->local[d], scope, &shape->local[d], error), error);
+            status = tb_error_blame("local", tb_expr_whole(task->local[d], scope, &shape->local[d], error), error);
     }
     return status;
 }
@@ -184,7 +179,7 @@ static enum tb_status add_array(struct tb_actor *actor, struct tb_graph *graph, 
     };
     enum tb_status status = array->split ? tb_expr_whole(spec->halo, actor->start, &options.halo, error) : TB_OK;
     if (status != TB_OK)
-        return tb_actor_blame(actor, array, within("halo", status, error), error);
+        return tb_actor_blame(actor, array, tb_error_blame("halo", status, error), error);
     status = check_type(actor, array->type, true, error);
     return status == TB_OK ? tb_graph_add_array(graph, &options, NULL, error) : status;
 }
@@ -218,12 +213,13 @@ static enum tb_status describe_plan(const struct tb_actor *actor, struct tb_plan
         .checking = true,
     };
     int64_t in_flight = 2;
-    enum tb_status status = within("batch", tb_expr_whole(spec->batch, scope, &options->batch_bytes, error), error);
+    enum tb_status status =
+        tb_error_blame("batch", tb_expr_whole(spec->batch, scope, &options->batch_bytes, error), error);
     if (status == TB_OK)
-        status = within("in_flight", tb_expr_whole(spec->in_flight, scope, &in_flight, error), error);
+        status = tb_error_blame("in_flight", tb_expr_whole(spec->in_flight, scope, &in_flight, error), error);
     if (status == TB_OK)
-        status = within("memory_limit", tb_expr_whole(spec->memory_limit, scope, &options->memory_limit_bytes, error),
-                        error);
+        status = tb_error_blame("memory_limit",
+                                tb_expr_whole(spec->memory_limit, scope, &options->memory_limit_bytes, error), error);
     if (status != TB_OK)
         return status;
     if (in_flight < 1 || in_flight > 4)
@@ -238,7 +234,7 @@ static enum tb_status describe_plan(const struct tb_actor *actor, struct tb_plan
 enum tb_status tb_actor_plan(struct tb_actor *actor, struct tb_snapshot *snapshot, struct tb_error *error)
 {
     struct tb_plan_options options;
-    enum tb_status status = within("plan", describe_plan(actor, &options, error), error);
+    enum tb_status status = tb_error_blame("plan", describe_plan(actor, &options, error), error);
     return status == TB_OK ? tb_plan_create(snapshot, actor->trial->device, &options, &actor->plan, error) : status;
 }
 
