@@ -353,7 +353,7 @@ struct tb_plan_options {
     size_t struct_size;
     int64_t batch_bytes; /* Bytes of the widest array in one batch. 0: no batches, unless `batch_auto`. */
     bool batch_auto;     /* Choose a batch that fits the limit and the device, whatever `batch_bytes` is. */
-    int in_flight;       /* Batches in flight, 1 to 4. Default 2. */
+    int in_flight;       /* Batches in flight, 1 to 4. Default 2; with `batch_auto`, 1 where 2 cannot fit. */
     /* The most that the plan may hold after any call: capacities, headers and scalar arguments. A plan that is over it
      * can be made; the first call that needs its memory is refused. */
     int64_t memory_limit_bytes;
@@ -361,7 +361,8 @@ struct tb_plan_options {
     bool replay;           /* Record each subgraph once and replay it. TB_UNSUPPORTED where the backend cannot. */
     bool grow_in_place;    /* As in struct tb_device_array_options. */
     /* Fill new device memory with poison (0xA5 bytes; in floats, a NaN), keep 4 KiB of guard zone after each array,
-     * and fail with TB_WRONG_RESULT when a kernel changes it. Slow: see tb_plan_stop_checking. */
+     * and fail with TB_WRONG_RESULT when a kernel changes it, or a split array that has a halo. Slow: see
+     * tb_plan_stop_checking. */
     bool checking;
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/plan.h"
 
 enum {
+    DEFAULT_IN_FLIGHT = 2,
     WIDEST_VECTOR_BYTES = 128,
     /* An automatic batch: long enough to hide a command's latency, short enough for large data to overlap. */
     AUTO_BATCH_BYTES = 16 << 20
@@ -87,30 +88,53 @@ static enum tb_status weigh_arrays(const struct tb_plan *plan, int64_t global, s
     return TB_OK;
 }
 
-static int64_t automatic_items(const struct tb_plan *plan, const struct appetite *appetite, int64_t global)
+/* For the split arrays' buffers. */
+static int64_t room_bytes(const struct tb_plan *plan, const struct appetite *appetite)
 {
-    const struct tb_device_info *device = &plan->pool.lanes.device->info;
     const int64_t others_bytes = tb_pool_needed_bytes(&plan->pool) - appetite->held_bytes;
     /* The driver and other programs have some of the device's memory. */
-    const int64_t room_bytes = TB_MIN(plan->pool.limit_bytes - others_bytes, (device->memory_bytes - others_bytes) / 2);
-    const int64_t largest_bytes = device->max_alloc_bytes - appetite->halo_bytes - WIDEST_VECTOR_BYTES - TB_GUARD_BYTES;
+    return TB_MIN(plan->pool.limit_bytes - others_bytes,
+                  (plan->pool.lanes.device->info.memory_bytes - others_bytes) / 2);
+}
+
+static int64_t items_that_fit(const struct tb_plan *plan, const struct appetite *appetite, int in_flight)
+{
+    return (room_bytes(plan, appetite) / in_flight - appetite->halo_bytes) / appetite->item_bytes;
+}
+
+/* A number that was asked for is kept even if it cannot fit, since it is what the caller means to measure. */
+static int choose_in_flight(const struct tb_plan *plan, const struct appetite *appetite)
+{
+    if (plan->options.in_flight > 0)
+        return plan->options.in_flight;
+    const bool cramped = plan->options.batch_auto && appetite->item_bytes > 0 &&
+                         items_that_fit(plan, appetite, DEFAULT_IN_FLIGHT) < appetite->whole_group;
+    return cramped ? 1 : DEFAULT_IN_FLIGHT;
+}
+
+static int64_t automatic_items(const struct tb_plan *plan, const struct appetite *appetite, int64_t global,
+                               int in_flight)
+{
+    const int64_t largest_bytes =
+        plan->pool.lanes.device->info.max_alloc_bytes - appetite->halo_bytes - WIDEST_VECTOR_BYTES - TB_GUARD_BYTES;
     const int64_t most = TB_MIN(largest_bytes, AUTO_BATCH_BYTES) / appetite->widest_item_bytes;
-    if (global <= most && global * appetite->item_bytes + appetite->halo_bytes <= room_bytes)
+    if (global <= most && global <= items_that_fit(plan, appetite, 1))
         return global;
-    return TB_MIN(most, (room_bytes / plan->options.in_flight - appetite->halo_bytes) / appetite->item_bytes);
+    return TB_MIN(most, items_that_fit(plan, appetite, in_flight));
 }
 
 static struct tb_batches choose(const struct tb_plan *plan, const struct appetite *appetite, int64_t global)
 {
+    const int in_flight = choose_in_flight(plan, appetite);
     int64_t items = global;
     if (appetite->widest_item_bytes > 0)
-        items = plan->options.batch_auto ? automatic_items(plan, appetite, global)
+        items = plan->options.batch_auto ? automatic_items(plan, appetite, global, in_flight)
                                          : plan->options.batch_bytes / appetite->widest_item_bytes;
     if (items < global)
         items = TB_MAX(items - items % appetite->whole_group, appetite->whole_group);
     struct tb_batches batches = {.global = global, .items = TB_MIN(items, global), .origins = plan->batches.origins};
     batches.count = global ? tb_divide_up(global, batches.items) : 0;
-    batches.lane_count = (int)TB_MAX(TB_MIN(batches.count, plan->options.in_flight), 1);
+    batches.lane_count = (int)TB_MAX(TB_MIN(batches.count, in_flight), 1);
     return batches;
 }
 

@@ -1,6 +1,7 @@
 /* Streaming split arrays through the device, batch by batch. */
 #include "base/type.h"
 #include "runtime/guard.h"
+#include "runtime/halo.h"
 #include "runtime/plan.h"
 
 #include <string.h>
@@ -80,11 +81,17 @@ static enum tb_status stream_in(const struct stream *stream, size_t index, const
 static enum tb_status stream_out(struct tb_plan *plan, size_t index, const struct tb_window *window,
                                  struct tb_error *error)
 {
-    const struct tb_array *sink = sink_of(plan, index);
-    if (!sink)
-        return TB_OK;
+    struct tb_device_array *array = &plan->pool.arrays[index];
     const struct part part = part_of(plan, index, window);
-    const struct tb_span own = tb_device_array_span(&plan->pool.arrays[index], window->lane, part.halo, part.count);
+    const struct tb_span own = tb_device_array_span(array, window->lane, part.halo, part.count);
+    enum tb_status status = TB_OK;
+    if (tb_halo_is_watched(plan, index)) {
+        const struct tb_array *source = source_of(plan, index);
+        status = tb_halo_check(array, window->lane, own, source ? tb_array_at(source, part.first) : NULL, error);
+    }
+    const struct tb_array *sink = sink_of(plan, index);
+    if (status != TB_OK || !sink)
+        return status;
     return tb_lanes_download(&plan->pool.lanes, window->lane, own, tb_array_at(sink, part.first), TB_FOR_PLAN, error);
 }
 
@@ -167,6 +174,10 @@ enum tb_status tb_batches_run(struct tb_plan *plan, struct tb_replay *replay, st
     if (plan->batches.count == 0)
         return TB_OK;
     struct tb_lanes *lanes = &plan->pool.lanes;
+    /* Watching a halo takes a wait after each batch, which cannot be recorded. */
+    for (size_t i = 0; replay && i < plan->graph->array_count; i++)
+        if (tb_halo_is_watched(plan, i))
+            replay = NULL;
     struct stream stream = {plan, replay != NULL};
     enum tb_status status = make_spills(plan, error);
     if (status != TB_OK)

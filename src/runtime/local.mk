@@ -19,6 +19,8 @@ libcore_la_SOURCES += \
 	src/runtime/groups.h \
 	src/runtime/guard.c \
 	src/runtime/guard.h \
+	src/runtime/halo.c \
+	src/runtime/halo.h \
 	src/runtime/lanes.c \
 	src/runtime/lanes.h \
 	src/runtime/lower.c \

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_IN_FLIGHT = 2 };
-
-static enum tb_status check_options(struct tb_plan_options *options, const struct tb_backend *backend,
+static enum tb_status check_options(const struct tb_plan_options *options, const struct tb_backend *backend,
                                     struct tb_error *error)
 {
     if (options->batch_bytes < 0)
@@ -18,8 +16,6 @@ static enum tb_status check_options(struct tb_plan_options *options, const struc
                             options->in_flight);
     if (options->replay && !backend->replay)
         return tb_error_set(error, TB_UNSUPPORTED, "the %s backend cannot replay a graph", backend->name);
-    if (options->in_flight == 0)
-        options->in_flight = DEFAULT_IN_FLIGHT;
     return TB_OK;
 }
 

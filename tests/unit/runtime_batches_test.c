@@ -172,6 +172,23 @@ static void a_halo_reaches_into_other_batches(void **state UNUSED)
     }
 }
 
+static void an_array_with_a_halo_may_be_read_but_not_written(void **state UNUSED)
+{
+    static const char touching[] = "kernel void k(global int *x, int at) { if (get_global_id(0) == at) x[at] = 1; }";
+    static const int32_t places[] = {-1, 0, 500, 1030};
+    for (size_t i = 0; i < 2 * TB_COUNT(places); i++) {
+        struct tb_graph *graph = new_graph();
+        add_array(graph, .name = "x", .host = new_line(TB_I32, 1031, 7, 0), .halo = 2, .download = TB_DOWNLOAD_EVERY,
+                  .upload = i % 2 ? TB_UPLOAD_ON_DEMAND : TB_UPLOAD_EVERY);
+        add_task(graph, .kernel = "k", .code = touching, .shape.global = {1031}, ARGS(ARRAY(0), I32(places[i / 2])));
+        struct tb_plan *plan = new_plan(graph, .batch_bytes = 1024, .checking = true, .replay = backend_can_replay());
+        if (places[i / 2] < 0)
+            assert_executes(plan);
+        else
+            assert_refused(tb_plan_execute(plan, NULL, &error), TB_WRONG_RESULT, "array \"x\", which has a halo");
+    }
+}
+
 static void whole_arrays_stay_on_the_device(void **state UNUSED)
 {
     struct tb_graph *graph = new_graph();
@@ -207,6 +224,23 @@ static void an_automatic_batch_fits_the_limit(void **state UNUSED)
                    TB_MEMORY_LIMIT, "over its memory limit of 3");
     assert_refused(tb_plan_execute(new_plan(graph, .batch_bytes = 1024, .memory_limit_bytes = 2047), NULL, &error),
                    TB_MEMORY_LIMIT, "2048 bytes");
+}
+
+static void an_automatic_batch_goes_alone_where_two_cannot_fit(void **state UNUSED)
+{
+    struct tb_array *x = new_line(TB_I32, 1024, 3, 0);
+    struct tb_graph *graph = new_graph();
+    add_array(graph, .host = x, .download = TB_DOWNLOAD_EVERY);
+    add_kernel(graph, "raise", 1024, .shape.local = {64}, ARGS(ARRAY(0)));
+    for (int64_t limit_bytes = 511; limit_bytes <= 512; limit_bytes++) {
+        struct tb_plan *plan = new_plan(graph, .batch_auto = true, .memory_limit_bytes = limit_bytes);
+        assert_executes(plan);
+        assert_int_equal(tb_plan_counters(plan)->peak_device_bytes, limit_bytes / 256 * 256);
+        assert_int_equal(tb_plan_counters(plan)->launches, 16);
+    }
+    expect_line(x, 0, 1024, 3, 2);
+    struct tb_plan *asked = new_plan(graph, .batch_auto = true, .in_flight = 2, .memory_limit_bytes = 511);
+    assert_refused(tb_plan_execute(asked, NULL, &error), TB_MEMORY_LIMIT, "512 bytes");
 }
 
 /* The vast array is scratch, without a host copy, so nothing has to hold or move it. */
@@ -321,8 +355,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_batch_holds_whole_groups_of_every_task),
         cmocka_unit_test(results_wait_in_a_spill_until_asked_for),
         cmocka_unit_test(a_halo_reaches_into_other_batches),
+        cmocka_unit_test(an_array_with_a_halo_may_be_read_but_not_written),
         cmocka_unit_test(whole_arrays_stay_on_the_device),
         cmocka_unit_test(an_automatic_batch_fits_the_limit),
+        cmocka_unit_test(an_automatic_batch_goes_alone_where_two_cannot_fit),
         cmocka_unit_test(data_larger_than_the_device_runs),
         cmocka_unit_test(a_new_shape_lays_the_batches_out_anew),
         cmocka_unit_test(timers_cover_thousands_of_commands),

@@ -212,7 +212,7 @@ static enum tb_status describe_plan(const struct tb_actor *actor, struct tb_plan
         .grow_in_place = spec->grow_in_place,
         .checking = true,
     };
-    int64_t in_flight = 2;
+    int64_t in_flight = 0;
     enum tb_status status =
         tb_error_blame("batch", tb_expr_whole(spec->batch, scope, &options->batch_bytes, error), error);
     if (status == TB_OK)
@@ -222,7 +222,7 @@ static enum tb_status describe_plan(const struct tb_actor *actor, struct tb_plan
                                 tb_expr_whole(spec->memory_limit, scope, &options->memory_limit_bytes, error), error);
     if (status != TB_OK)
         return status;
-    if (in_flight < 1 || in_flight > 4)
+    if (spec->in_flight && (in_flight < 1 || in_flight > 4))
         return tb_error_set(error, TB_RANGE, "in_flight is %" PRId64 ", not 1 to 4", in_flight);
     options->in_flight = (int)in_flight;
     /* To the runtime 0 means no batches; in a suite it means the smallest. */
