@@ -186,7 +186,8 @@ static const struct tb_form in_flight_form = {
 static const struct tb_key plan_keys[] = {
     {"batch", &batch_form,
      .help = "Run in batches that hold this many bytes of the widest array. `auto` fits the limit and the device."},
-    {"in_flight", &in_flight_form, PLAN(in_flight), .help = "How many batches overlap, from 1 to 4. Default: 2."},
+    {"in_flight", &in_flight_form, PLAN(in_flight),
+     .help = "How many batches overlap, from 1 to 4. Default: 2, or 1 where `auto` has no room for 2."},
     {"memory_limit", &tb_size_form, PLAN(memory_limit),
      .help = "Refuse any step after which the plan would hold more device bytes than this."},
     {"replay", &tb_flag_form, PLAN(replay),
