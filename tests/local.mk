@@ -16,6 +16,7 @@ EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
 include tests/report/local.mk
+include tests/cluster/local.mk
 include tests/tutorial/local.mk
 include tests/engine/local.mk
 include tests/install/local.mk

@@ -3,8 +3,11 @@
 #include "cli/console.h"
 #include "cli/publish.h"
 #include "report/best.h"
+#include "report/gaps.h"
 #include "report/merge.h"
 #include "report/read.h"
+
+enum { MOST_FILES_NAMED = 10 };
 
 struct conversion {
     struct tb_archive archive;
@@ -42,31 +45,61 @@ static enum tb_status prepare(const struct tb_settings *settings, struct convers
     return status == TB_OK ? tb_outputs_protect(&conversion->outputs, &conversion->archive, error) : status;
 }
 
-static void warn(const struct tb_report *merged)
+static void warn_of_interruptions(const struct tb_report *merged)
 {
     struct tb_error warning;
-    for (size_t i = 0; i < merged->source_count; i++) {
-        if (merged->sources[i].complete)
+    size_t count = 0;
+    for (const struct tb_report *source = merged->sources; source < merged->sources + merged->source_count; source++) {
+        if (!tb_report_was_interrupted(source) || count++ >= MOST_FILES_NAMED)
             continue;
-        tb_error_write(&warning, "%s is incomplete: its run was interrupted", merged->sources[i].path);
+        tb_error_write(&warning, "%s is incomplete: its run was interrupted", source->path);
         tb_console_complain(warning.message);
     }
+    if (count > MOST_FILES_NAMED) {
+        tb_error_write(&warning, "so were the runs of %zu more", count - MOST_FILES_NAMED);
+        tb_console_complain(warning.message);
+    }
+}
+
+/* Gives whether anything is lacking. */
+static bool warn(const struct tb_report *merged)
+{
+    warn_of_interruptions(merged);
     if (merged->replaced_count > 0) {
+        struct tb_error warning;
         tb_error_write(&warning, "%zu older result%s gave way to newer ones of the same host, device and id",
                        merged->replaced_count, tb_plural(merged->replaced_count));
         tb_console_complain(warning.message);
     }
+    struct tb_text gaps = {0};
+    tb_report_append_missing_shards(&gaps, merged);
+    tb_report_append_missing_ranks(&gaps, merged);
+    bool has_gaps = gaps.length > 0 || gaps.failed;
+    if (has_gaps)
+        tb_console_complain(gaps.failed ? "out of host memory" : gaps.data);
+    tb_text_release(&gaps);
+    return has_gaps || !merged->complete;
+}
+
+static bool fails(bool applies, const char *message)
+{
+    if (applies)
+        tb_console_complain(message);
+    return applies;
 }
 
 static int publish(const struct tb_settings *settings, struct conversion *conversion)
 {
     const struct tb_report *merged = &conversion->merged;
-    warn(merged);
+    const struct tb_fail_on *fail_on = &settings->fail_on;
+    bool lacking = warn(merged);
     if (!tb_publish(settings, &conversion->outputs, &(struct tb_findings){.report = merged}))
         return TB_EXIT_USAGE;
     struct tb_tally tally = tb_report_tally(merged);
-    if (tally.of_status[TB_RESULT_SKIP] < tally.total)
-        return tally.failures > 0 ? TB_EXIT_FAILED : TB_EXIT_OK;
+    bool failed = tb_fail_on_applies(fail_on, &tally) || tally.failures > 0;
+    failed |= fails(fail_on->incomplete && lacking, "--fail-on incomplete fails this report");
+    if (failed || tally.of_status[TB_RESULT_SKIP] < tally.total)
+        return failed ? TB_EXIT_FAILED : TB_EXIT_OK;
     tb_console_complain(tally.total ? "nothing ran: all results were skipped" : "nothing ran: there are no results");
     return TB_EXIT_NOTHING;
 }

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/progress.h"
 #include "cli/publish.h"
+#include "cli/ranks.h"
 #include "report/best.h"
 #include "runner/interrupt.h"
 
@@ -53,11 +54,15 @@ static enum tb_status prepare(struct session *session, struct tb_error *error)
     if (status == TB_OK)
         status = check_best(session, error);
     if (status == TB_OK)
+        status = tb_workload_cut(settings, &session->workload, error);
+    if (status == TB_OK)
         status = tb_baseline_load(settings, &session->baseline, error);
     if (status == TB_OK)
         status = tb_outputs_plan(&settings->outputs, tb_host_name(), &session->workload, &session->outputs, error);
     if (status == TB_OK && settings->trace)
         status = tb_outputs_plan_trace(settings->trace, tb_host_name(), &session->workload, &session->outputs, error);
+    if (status == TB_OK)
+        status = tb_ranks_check_outputs(settings, &session->outputs, error);
     if (status != TB_OK)
         return status;
     tb_interrupt_catch();
@@ -69,6 +74,8 @@ static enum tb_status measure(struct session *session, struct tb_error *error)
 {
     struct tb_report *report = &session->report;
     tb_report_begin(report, &session->devices);
+    report->shards = &session->workload.shard;
+    report->shard_count = session->workload.shard.count > 0;
     struct tb_run_options options = session->settings->run;
     options.trace = session->settings->trace != NULL;
     struct tb_progress_view view = {0};
@@ -86,6 +93,11 @@ static int verdict(const struct session *session, const struct tb_tally *tally)
         return TB_EXIT_FAILED;
     if (tally->of_status[TB_RESULT_SKIP] < tally->total)
         return TB_EXIT_OK;
+    /* A launcher stops every rank when one fails. Whether the whole ran anything is for `tbench report` to say. */
+    if (session->workload.shard.count > 1) {
+        tb_console_complain("this shard had nothing to run");
+        return TB_EXIT_OK;
+    }
     tb_console_complain("nothing ran: all results were skipped");
     return TB_EXIT_NOTHING;
 }

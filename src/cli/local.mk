@@ -23,6 +23,7 @@ tbench_SOURCES = \
 	src/cli/outputs.c src/cli/outputs.h \
 	src/cli/progress.c src/cli/progress.h \
 	src/cli/publish.c src/cli/publish.h \
+	src/cli/ranks.c src/cli/ranks.h \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/starter.c src/cli/starter.h \
 	src/cli/targets.c src/cli/targets.h

@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "runner/launcher.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -117,22 +119,54 @@ READER(read_time)
                         text);
 }
 
+READER(read_shard)
+{
+    struct tb_shard *shard = field;
+    if (shard->count)
+        return tb_error_set(error, TB_INVALID, "it can be given only once");
+    if (tb_equal_ignoring_case(text, "auto")) {
+        struct tb_launcher launcher;
+        enum tb_status status = tb_launcher_find(&launcher, error);
+        *shard = (struct tb_shard){.index = launcher.launch.rank + 1, .count = launcher.launch.size};
+        return status == TB_OK ? TB_OK : tb_error_within(error, status, "auto");
+    }
+    char *rest = tb_arena_string(arena, text);
+    if (!rest)
+        return tb_error_no_memory(error);
+    const char *index = strsep(&rest, "/");
+    if (rest && read_whole(rest, 1, TB_MAX_SHARDS, &shard->count, NULL) == TB_OK &&
+        read_whole(index, 1, shard->count, &shard->index, NULL) == TB_OK)
+        return TB_OK;
+    return tb_error_set(error, TB_INVALID, "\"%s\" is not auto, or K/N with K from 1 to N and N up to %d", text,
+                        TB_MAX_SHARDS);
+}
+
+static enum tb_status read_fail_on_word(const char *word, struct tb_fail_on *fail_on, struct tb_error *error)
+{
+    const struct {
+        const char *word;
+        bool *flag;
+    } words[] = {{"skip", &fail_on->skip},
+                 {"unchecked", &fail_on->unchecked},
+                 {"unexpected_pass", &fail_on->unexpected_pass},
+                 {"incomplete", &fail_on->incomplete},
+                 {"slow", &fail_on->slow}};
+    for (size_t i = 0; i < TB_COUNT(words); i++) {
+        if (tb_equal_ignoring_case(word, words[i].word)) {
+            *words[i].flag = true;
+            return TB_OK;
+        }
+    }
+    return tb_error_set(error, TB_INVALID,
+                        "\"%s\" is not skip, unchecked or unexpected_pass, or for report, incomplete or slow", word);
+}
+
 READER(read_fail_on)
 {
-    struct tb_fail_on *fail_on = field;
     struct tb_words words = {0};
     enum tb_status status = read_comma_list(text, &words, arena, error);
-    for (size_t i = 0; status == TB_OK && i < words.count; i++) {
-        if (tb_equal_ignoring_case(words.items[i], "skip"))
-            fail_on->skip = true;
-        else if (tb_equal_ignoring_case(words.items[i], "unchecked"))
-            fail_on->unchecked = true;
-        else if (tb_equal_ignoring_case(words.items[i], "unexpected_pass"))
-            fail_on->unexpected_pass = true;
-        else
-            status =
-                tb_error_set(error, TB_INVALID, "\"%s\" is not skip, unchecked or unexpected_pass", words.items[i]);
-    }
+    for (size_t i = 0; status == TB_OK && i < words.count; i++)
+        status = read_fail_on_word(words.items[i], field, error);
     return status;
 }
 
@@ -191,7 +225,8 @@ const struct tb_option tb_options[] = {
     {"skip", 0, "GLOB", ON_CASES, read_word, AT(cases.skips), "Leave out the results whose id or case name matches"},
     {"skip-tag", 0, "WORD", ON_CASES, read_word, AT(cases.skip_tags), "Leave out the cases with this tag"},
     {"set", 0, "NAME=V[,V...]", ON_CASES, read_word, AT(cases.sets), "Give a parameter these values instead"},
-    {"shard", 0, "K/N", TB_FOR_RUN | TB_FOR_LIST, NULL, 0, "Take one of N disjoint parts"},
+    {"shard", 0, "K/N", TB_FOR_RUN | TB_FOR_LIST, read_shard, AT(shard),
+     "Take the Kth of N disjoint parts; auto takes both from srun or mpirun"},
 
     {"check-only", 0, NULL, TB_FOR_RUN, read_flag, AT(run.check_only), "Check the results, and time nothing"},
     {"brief", 0, NULL, TB_FOR_RUN, read_flag, AT(run.brief), "Time briefly and check nothing, as a gate's pairs do"},
@@ -200,8 +235,8 @@ const struct tb_option tb_options[] = {
      "Seed random(), sampled checks and the order in pairs (default 1)"},
     {"timeout", 0, "TIME", TB_FOR_RUN | TB_FOR_GATE, read_time, AT(run.timeout_ns),
      "Limit one result in one round to this, whatever its case says"},
-    {"fail-on", 0, "WHAT[,WHAT...]", ON_VERDICTS, read_fail_on, AT(fail_on),
-     "Also fail the run on skip, unchecked or unexpected_pass"},
+    {"fail-on", 0, "WHAT[,WHAT...]", ON_VERDICTS | TB_FOR_REPORT, read_fail_on, AT(fail_on),
+     "Also fail on skip, unchecked or unexpected_pass; report, on incomplete or slow too"},
     {"trace", 0, "FILE", TB_FOR_RUN, read_path, AT(trace), "Write a timeline of one pass of each result"},
 
     {"baseline", 0, "PATH", TB_FOR_RUN, read_path, AT(baseline),

@@ -9,7 +9,7 @@ struct tb_option {
     char letter;          /* Or 0. */
     const char *argument; /* What help calls it; NULL if it takes none. */
     unsigned commands;
-    /* Stores `text` in `field`, a member of the settings. NULL for an option that is not yet supported. */
+    /* Stores `text` in `field`, a member of the settings. */
     enum tb_status (*read)(const char *text, void *field, struct tb_arena *arena, struct tb_error *error);
     size_t offset;
     const char *help;

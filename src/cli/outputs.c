@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "runner/launcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,18 +33,6 @@ static enum tb_status add_output(struct tb_outputs *outputs, const struct tb_for
     return TB_OK;
 }
 
-/* mpirun's own come first, since under a Slurm job every rank inherits that job's. */
-static const char *launcher_rank(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < TB_COUNT(names); i++) {
-        const char *rank = getenv(names[i]);
-        if (rank && *rank)
-            return rank;
-    }
-    return "0";
-}
-
 static char *expand(const char *pattern, const char *host)
 {
     struct tb_text path = {0};
@@ -51,8 +41,10 @@ static char *expand(const char *pattern, const char *host)
             tb_text_append_bytes(&path, at, 1);
         else if (*++at == '%')
             tb_text_append(&path, "%");
+        else if (*at == 'h')
+            tb_text_append(&path, host);
         else
-            tb_text_append(&path, *at == 'h' ? host : launcher_rank());
+            tb_text_printf(&path, "%" PRId64, tb_launcher_rank());
     }
     return tb_text_take(&path);
 }
@@ -211,9 +203,12 @@ static enum tb_status name_defaults(struct tb_outputs *outputs, const char *star
                                     struct tb_error *error)
 {
     static const struct tb_format *const formats[] = {&tb_json_format, &tb_csv_format};
-    char suffix[16] = "";
+    char suffix[128] = "";
+    struct tb_launcher launcher;
+    if (tb_launcher_find(&launcher, NULL) == TB_OK && launcher.launch.size > 1)
+        snprintf(suffix, sizeof suffix, "_%s_%" PRId64, tb_host_name(), launcher.launch.rank);
     if (attempt > 1)
-        snprintf(suffix, sizeof suffix, "_%u", attempt);
+        snprintf(suffix + strlen(suffix), sizeof suffix - strlen(suffix), "_%u", attempt);
     enum tb_status status = TB_OK;
     for (size_t i = 0; status == TB_OK && i < TB_COUNT(formats); i++) {
         char *path = tb_format(DEFAULT_FOLDER "/%s%s%s", started, suffix, formats[i]->extension);

@@ -127,8 +127,6 @@ static enum tb_status apply(const struct mention *mention, struct tb_settings *s
     if (command && !(option->commands & command->bit))
         return tb_error_set(error, TB_INVALID, "--%s is not an option of %s; see tbench %s --help", option->name,
                             command->name, command->name);
-    if (!option->read)
-        return tb_error_set(error, TB_INVALID, "--%s is not yet supported", option->name);
     enum tb_status status = option->read(mention->value, (char *)settings + option->offset, &settings->arena, error);
     return status == TB_OK ? TB_OK : tb_error_within(error, status, "--%s", option->name);
 }
@@ -138,8 +136,8 @@ static enum tb_status check_command(const struct tb_settings *settings, struct t
     const struct tb_command *command = settings->command;
     if (!command)
         return tb_error_set(error, TB_INVALID, "no command was given; try tbench devices, or see tbench --help");
-    if (!command->run)
-        return tb_error_set(error, TB_INVALID, "the %s command is not yet supported", command->name);
+    if (command->bit != TB_FOR_REPORT && (settings->fail_on.incomplete || settings->fail_on.slow))
+        return tb_error_set(error, TB_INVALID, "--fail-on: incomplete and slow are only for tbench report");
     if ((command->bit & (TB_FOR_DEVICES | TB_FOR_LIST)) && !settings->format->write_devices)
         return tb_error_set(error, TB_INVALID, "--format: %s is for results; %s prints table, json or csv",
                             settings->format->name, command->name);

@@ -12,6 +12,9 @@ struct tb_fail_on {
     bool skip;
     bool unchecked;
     bool unexpected_pass;
+    /* These two are for `report` alone. */
+    bool incomplete;
+    bool slow;
 };
 
 /* How a gate's base side differs from its new side. Either text may be NULL. */
@@ -29,6 +32,7 @@ struct tb_settings {
 
     struct tb_device_selectors devices;
     struct tb_selectors cases;
+    struct tb_shard shard;
     struct tb_run_options run;
     struct tb_fail_on fail_on;
     const char *baseline; /* May be NULL. */

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/installed.h"
 #include "runner/interrupt.h"
+#include "runner/launcher.h"
 #include "source/language.h"
 
 #include <limits.h>
@@ -97,6 +98,12 @@ enum tb_status tb_workload_load(const struct tb_settings *settings, struct tb_wo
     return status;
 }
 
+enum tb_status tb_workload_cut(const struct tb_settings *settings, struct tb_workload *workload, struct tb_error *error)
+{
+    workload->shard = settings->shard;
+    return workload->shard.count ? tb_selection_keep_shard(workload->selection, &workload->shard, error) : TB_OK;
+}
+
 void tb_workload_release(struct tb_workload *workload)
 {
     tb_selection_destroy(workload->selection);
@@ -138,4 +145,7 @@ void tb_report_begin(struct tb_report *report, const struct tb_discovery *device
     strftime(report->started, sizeof report->started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
     report->machine = devices->machine;
     report->machine.host = tb_host_name();
+    struct tb_launcher launcher;
+    if (tb_launcher_find(&launcher, NULL) == TB_OK)
+        report->launch = launcher.launch;
 }

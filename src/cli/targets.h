@@ -9,12 +9,16 @@ struct tb_workload {
     struct tb_suite **suites;
     size_t suite_count;
     struct tb_selection *selection;
+    struct tb_shard shard; /* Which part the selection is, once it is cut. */
     struct tb_arena arena;
 };
 
 /* TB_UNAVAILABLE if no case matches. Release the workload even after a failure. */
 enum tb_status tb_workload_load(const struct tb_settings *settings, struct tb_workload *workload,
                                 struct tb_error *error);
+/* Applies --shard, which may leave nothing. */
+enum tb_status tb_workload_cut(const struct tb_settings *settings, struct tb_workload *workload,
+                               struct tb_error *error);
 void tb_workload_release(struct tb_workload *workload);
 
 /* Discovers and chooses devices, as tb_devices_choose does, and warns of broken drivers. */
@@ -23,7 +27,7 @@ enum tb_status tb_devices_find(const struct tb_settings *settings, bool describe
 
 /* Lives as long as the process. */
 const char *tb_host_name(void);
-/* Gives a report of a run on these devices its time and its machine. */
+/* Gives a report of a run on these devices its time, its machine and its launch. */
 void tb_report_begin(struct tb_report *report, const struct tb_discovery *devices);
 
 #endif

@@ -5,9 +5,11 @@
 #include "report/read.h"
 #include "runner/device_lock.h"
 #include "runner/interrupt.h"
+#include "runner/launcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -128,7 +130,9 @@ enum tb_status tb_foreign_run(const struct tb_foreign *foreign, const struct tb_
                               struct tb_report *report, struct tb_error *error)
 {
     const char *folder = getenv("TMPDIR");
-    char *path = tb_format("%s/tbench-XXXXXX.json", folder && *folder ? folder : "/tmp");
+    /* Under a launcher, `run` takes only a name that has its rank. */
+    char *path =
+        tb_format("%s/tbench-%" PRId64 "-XXXXXX.json", folder && *folder ? folder : "/tmp", tb_launcher_rank());
     int file = path ? mkstemps(path, (int)strlen(".json")) : -1;
     if (file < 0) {
         free(path);

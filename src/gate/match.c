@@ -251,6 +251,17 @@ static bool add_absent(struct tb_comparison *comparison, const struct tb_report 
     return added;
 }
 
+/* All of one shard may be new. The two sides are then still related, through what the other shards took. */
+static bool is_shard_of(const struct tb_comparison *comparison, const struct tb_report *base,
+                        const struct tb_excuse *excuse)
+{
+    for (size_t i = 0; excuse && comparison->report->shard_count && i < base->record_count; i++) {
+        if (excuse->applies(&base->records[i], excuse->context))
+            return true;
+    }
+    return false;
+}
+
 enum tb_status tb_comparison_match(struct tb_comparison *comparison, const struct tb_report *base,
                                    const struct tb_excuse *excuse, struct tb_error *error)
 {
@@ -263,7 +274,7 @@ enum tb_status tb_comparison_match(struct tb_comparison *comparison, const struc
     if (status == TB_OK &&
         !(add_present(comparison, &before, &common_count) && add_absent(comparison, base, &after, excuse)))
         status = tb_error_no_memory(error);
-    if (status == TB_OK && common_count == 0 && comparison->complete)
+    if (status == TB_OK && common_count == 0 && !is_shard_of(comparison, base, excuse) && comparison->complete)
         status = refuse_strangers(base, comparison->report, error);
     tb_index_release(&before);
     tb_index_release(&after);

@@ -55,6 +55,28 @@ static void write_machines(struct tb_json_writer *json, const struct tb_report *
     tb_json_end_list(json);
 }
 
+static void write_launch(struct tb_json_writer *json, const struct tb_launch *launch)
+{
+    tb_json_begin_object(json, "launch", TB_JSON_INLINE);
+    tb_json_write_text(json, "job", *launch->job ? launch->job : NULL);
+    tb_json_write_integer(json, "rank", launch->rank);
+    tb_json_write_integer(json, "size", launch->size);
+    tb_json_end_object(json);
+}
+
+static void write_shards(struct tb_json_writer *json, const struct tb_report *report)
+{
+    tb_json_begin_list(json, "shards", TB_JSON_LINES);
+    for (const struct tb_shard *shard = report->shards; shard < report->shards + report->shard_count; shard++) {
+        tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+        tb_json_write_integer(json, "index", shard->index);
+        tb_json_write_integer(json, "count", shard->count);
+        tb_json_write_text(json, "of", shard->of);
+        tb_json_end_object(json);
+    }
+    tb_json_end_list(json);
+}
+
 static void write_id_parts(struct tb_json_writer *json, const char *suite, const char *case_name, const char *variant,
                            const struct tb_point *point)
 {
@@ -208,7 +230,13 @@ void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_r
     tb_json_write_text(json, "version", report->version ? report->version : PACKAGE_VERSION);
     tb_json_write_text(json, "started", report->started);
     tb_json_write_flag(json, "complete", report->complete);
+    if (report->lacks_only_shards)
+        tb_json_write_flag(json, "lacks_only_shards", true);
     tb_json_write_integer(json, "seed", report->seed);
+    if (report->launch.size)
+        write_launch(json, &report->launch);
+    if (report->shard_count)
+        write_shards(json, report);
     write_machines(json, report);
     write_device_list(json, report->devices, report->device_hosts, report->device_count);
     write_records(json, "results", report->records, report->record_count);

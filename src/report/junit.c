@@ -2,6 +2,7 @@
 #include "report/format.h"
 
 #include "base/name_map.h"
+#include "report/gaps.h"
 #include "report/markup.h"
 
 #include <math.h>
@@ -122,10 +123,15 @@ static void add_change(struct tests *tests, const struct tb_comparison *comparis
 }
 
 /* Without this, the tests that did run would show an interrupted job as green. */
-static void add_interruption(struct tests *tests)
+static void add_incompleteness(struct tests *tests, const struct tb_report *report)
 {
-    add_test(tests, (struct test){"tbench", "the run is complete", NAN, ERROR, "incomplete",
-                                  .text = "the run was interrupted, so results are missing"});
+    struct tb_text text = {0};
+    if (report->lacks_only_shards)
+        tb_report_append_missing_shards(&text, report);
+    else
+        tb_text_append(&text, "the run was interrupted, so results are missing");
+    add_test(tests,
+             (struct test){"tbench", "the run is complete", NAN, ERROR, "incomplete", .text = keep(tests, &text)});
 }
 
 /* Many servers show only this attribute in their lists. */
@@ -216,7 +222,7 @@ static void write_report(struct tb_text *out, const struct tb_report *report, co
     struct tests tests = {0};
     add_records(&tests, report);
     if (!report->complete)
-        add_interruption(&tests);
+        add_incompleteness(&tests, report);
     finish(out, &tests, report);
 }
 
@@ -229,7 +235,7 @@ static void write_comparison(struct tb_text *out, const struct tb_comparison *co
     for (size_t i = 0; i < comparison->change_count; i++)
         add_change(&tests, comparison, &comparison->changes[i]);
     if (!comparison->complete)
-        add_interruption(&tests);
+        add_incompleteness(&tests, comparison->report);
     finish(out, &tests, comparison->report);
 }
 

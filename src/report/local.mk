@@ -12,6 +12,7 @@ libapp_la_SOURCES += \
 	src/report/csv.c \
 	src/report/encoders.h \
 	src/report/format.c src/report/format.h \
+	src/report/gaps.c src/report/gaps.h \
 	src/report/gbench.c \
 	src/report/grid.c src/report/grid.h \
 	src/report/json.c \

@@ -1,15 +1,18 @@
 #include "report/merge.h"
 
 #include "base/name_map.h"
+#include "report/gaps.h"
 #include "report/order.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* The record that counts for one device and id. */
 struct entry {
-    struct tb_record record;
-    bool set_aside;
+    const struct tb_record *record;
     const struct tb_report *source;
+    size_t place; /* Of its device in the merged report. */
+    bool set_aside;
 };
 
 /* Each list has room for all that the sources hold. */
@@ -18,10 +21,13 @@ struct merger {
     struct tb_machine *machines;
     struct tb_device_info *devices;
     const char **hosts;
+    struct tb_name_map *device_ids; /* For each machine, from an id to its place in `devices`. */
+    struct tb_name_map *result_ids; /* For each device, from an id to its place in `entries`. */
+    struct tb_name_map machine_of_host;
     size_t *places; /* Where each device of the current source is in `devices`. */
     struct entry *entries;
     size_t entry_count;
-    struct tb_name_map entry_of_key;
+    bool *has_say; /* For each source, whether any of its records counts. */
     struct tb_arena scratch;
 };
 
@@ -33,85 +39,98 @@ static const char *keep(struct tb_arena *arena, char *text)
     return copy;
 }
 
-/* The count of devices if there is none. */
-static size_t find_device(const struct merger *merger, const char *host, const char *id)
+static bool are_known_to_differ(const char *a, const char *b)
 {
-    size_t i = 0;
-    while (i < merger->merged->device_count &&
-           (strcmp(merger->hosts[i], host) != 0 || strcmp(merger->devices[i].id, id) != 0))
-        i++;
-    return i;
+    return a && b && strcmp(a, b) != 0;
+}
+
+/* A launcher that hands each rank its own card makes each of them "cuda:0". */
+static bool is_other_device(const struct tb_device_info *a, const struct tb_device_info *b)
+{
+    return are_known_to_differ(a->name, b->name) || are_known_to_differ(a->driver, b->driver) ||
+           are_known_to_differ(a->uuid, b->uuid) || are_known_to_differ(a->pci, b->pci);
 }
 
 static bool clashes(const struct merger *merger, const struct tb_report *source, const char *host, const char *alias)
 {
-    for (size_t i = 0; i < source->device_count; i++) {
+    const struct tb_machine *machine = tb_name_map_find(&merger->machine_of_host, alias);
+    for (size_t i = 0; machine && i < source->device_count; i++) {
         const struct tb_device_info *device = &source->devices[i];
-        size_t place = find_device(merger, alias, device->id);
-        if (place == merger->merged->device_count || strcmp(tb_report_host_of(source, device), host) != 0)
+        if (strcmp(tb_report_host_of(source, device), host) != 0)
             continue;
-        const struct tb_device_info *known = &merger->devices[place];
-        if (strcmp(known->name, device->name) != 0 || strcmp(known->driver, device->driver) != 0)
+        const struct tb_device_info *known =
+            tb_name_map_find(&merger->device_ids[machine - merger->machines], device->id);
+        if (known && is_other_device(known, device))
             return true;
     }
     return false;
 }
 
-static void add_machine(struct merger *merger, const struct tb_report *source, const char *host, const char *alias)
+static struct tb_machine machine_of(const struct tb_report *source, const char *host)
 {
-    struct tb_machine machine = source->machines ? (struct tb_machine){0} : source->machine;
     for (size_t i = 0; source->machines && i < source->machine_count; i++) {
         if (strcmp(source->machines[i].host, host) == 0)
-            machine = source->machines[i];
+            return source->machines[i];
     }
-    machine.host = alias;
-    size_t place = 0;
-    while (place < merger->merged->machine_count && strcmp(merger->machines[place].host, alias) != 0)
-        place++;
-    merger->merged->machine_count += place == merger->merged->machine_count;
-    merger->machines[place] = machine;
+    return source->machines ? (struct tb_machine){0} : source->machine;
 }
 
-static bool add_devices(struct merger *merger, const struct tb_report *source)
+static bool add_device(struct merger *merger, const struct tb_report *source, size_t index)
 {
-    for (size_t i = 0; i < source->device_count; i++) {
-        const char *host = tb_report_host_of(source, &source->devices[i]);
-        const char *alias = host;
-        for (int number = 2; alias && clashes(merger, source, host, alias); number++)
-            alias = keep(&merger->merged->arena, tb_format("%s#%d", host, number));
-        if (!alias)
-            return false;
-        add_machine(merger, source, host, alias);
-        size_t place = find_device(merger, alias, source->devices[i].id);
-        merger->merged->device_count += place == merger->merged->device_count;
-        merger->devices[place] = source->devices[i];
-        merger->hosts[place] = alias;
-        merger->places[i] = place;
-    }
-    return true;
+    const char *host = tb_report_host_of(source, &source->devices[index]);
+    const char *alias = host;
+    for (int number = 2; alias && clashes(merger, source, host, alias); number++)
+        alias = keep(&merger->merged->arena, tb_format("%s#%d", host, number));
+    if (!alias)
+        return false;
+    struct tb_machine *machine = tb_name_map_find(&merger->machine_of_host, alias);
+    if (!machine)
+        machine = &merger->machines[merger->merged->machine_count++];
+    *machine = machine_of(source, host);
+    machine->host = alias;
+
+    struct tb_name_map *ids = &merger->device_ids[machine - merger->machines];
+    struct tb_device_info *device = tb_name_map_find(ids, source->devices[index].id);
+    if (!device)
+        device = &merger->devices[merger->merged->device_count++];
+    *device = source->devices[index];
+    merger->places[index] = (size_t)(device - merger->devices);
+    merger->hosts[merger->places[index]] = alias;
+    return tb_name_map_put(&merger->machine_of_host, alias, machine, NULL) == TB_OK &&
+           tb_name_map_put(ids, device->id, device, NULL) == TB_OK;
+}
+
+/* Which of two ranks started later is chance, and must not hide a failure. */
+static bool outlasts(const struct entry *older, const struct entry *newer)
+{
+    const struct tb_launch *a = &older->source->launch;
+    const struct tb_launch *b = &newer->source->launch;
+    return tb_launch_is_same(a, b) && a->rank != b->rank && tb_result_failed(older->record->status) &&
+           !tb_result_failed(newer->record->status);
 }
 
 static bool add_record(struct merger *merger, const struct tb_report *source, const struct tb_record *record,
                        bool set_aside)
 {
-    size_t place = merger->places[record->device - source->devices];
-    const char *key = keep(&merger->scratch, tb_format("%zu %s", place, record->id));
-    if (!key)
-        return false;
-    struct entry *entry = tb_name_map_find(&merger->entry_of_key, key);
-    if (entry)
-        merger->merged->replaced_count++;
-    else
+    const struct entry newer = {record, source, merger->places[record->device - source->devices], set_aside};
+    struct tb_name_map *ids = &merger->result_ids[newer.place];
+    struct entry *entry = tb_name_map_find(ids, record->id);
+    if (!entry) {
         entry = &merger->entries[merger->entry_count++];
-    *entry = (struct entry){*record, set_aside, source};
-    entry->record.device = &merger->devices[place];
-    entry->record.host = merger->hosts[place];
-    return tb_name_map_put(&merger->entry_of_key, key, entry, NULL) == TB_OK;
+        *entry = newer;
+        return tb_name_map_put(ids, record->id, entry, NULL) == TB_OK;
+    }
+    merger->merged->replaced_count++;
+    if (!outlasts(entry, &newer))
+        *entry = newer;
+    return true;
 }
 
 static bool add_source(struct merger *merger, const struct tb_report *source)
 {
-    bool added = add_devices(merger, source);
+    bool added = true;
+    for (size_t i = 0; added && i < source->device_count; i++)
+        added = add_device(merger, source, i);
     for (size_t i = 0; added && i < source->record_count; i++)
         added = add_record(merger, source, &source->records[i], false);
     for (size_t i = 0; added && i < source->set_aside_count; i++)
@@ -133,15 +152,61 @@ static bool make_room(struct merger *merger)
     merger->machines = tb_arena_alloc(&merged->arena, devices, sizeof *merger->machines);
     merger->devices = tb_arena_alloc(&merged->arena, devices, sizeof *merger->devices);
     merger->hosts = tb_arena_alloc(&merged->arena, devices, sizeof *merger->hosts);
+    merger->device_ids = tb_arena_alloc(&merger->scratch, devices, sizeof *merger->device_ids);
+    merger->result_ids = tb_arena_alloc(&merger->scratch, devices, sizeof *merger->result_ids);
     merger->places = tb_arena_alloc(&merger->scratch, devices, sizeof *merger->places);
     merger->entries = tb_arena_alloc(&merger->scratch, records + set_aside, sizeof *merger->entries);
+    merger->has_say = tb_arena_alloc(&merger->scratch, merged->source_count, sizeof *merger->has_say);
     merged->records = tb_arena_alloc(&merged->arena, records, sizeof *merged->records);
     merged->set_aside = tb_arena_alloc(&merged->arena, set_aside, sizeof *merged->set_aside);
-    return merger->machines && merger->devices && merger->hosts && merger->places && merger->entries &&
-           merged->records && merged->set_aside;
+    return merger->machines && merger->devices && merger->hosts && merger->device_ids && merger->result_ids &&
+           merger->places && merger->entries && merger->has_say && merged->records && merged->set_aside;
 }
 
-static void conclude(const struct merger *merger)
+static void take_records(const struct merger *merger)
+{
+    struct tb_report *merged = merger->merged;
+    for (const struct entry *entry = merger->entries; entry < merger->entries + merger->entry_count; entry++) {
+        struct tb_record *record =
+            entry->set_aside ? &merged->set_aside[merged->set_aside_count++] : &merged->records[merged->record_count++];
+        *record = *entry->record;
+        record->device = &merger->devices[entry->place];
+        record->host = merger->hosts[entry->place];
+        merger->has_say[entry->source - merged->sources] = true;
+    }
+}
+
+static bool take_shards(const struct merger *merger)
+{
+    struct tb_report *merged = merger->merged;
+    size_t room = 0;
+    for (size_t i = 0; i < merged->source_count; i++)
+        room += merged->sources[i].shard_count;
+    struct tb_shard *shards = tb_arena_alloc(&merged->arena, room, sizeof *shards);
+    if (!shards)
+        return false;
+    /* A run none of whose results counts is of the past, and so is what it lacked. The others' shards are all kept,
+     * also those that are empty or were run again. */
+    size_t count = 0;
+    for (size_t i = 0; i < merged->source_count; i++) {
+        bool current = merger->has_say[i] || i + 1 == merged->source_count;
+        for (size_t j = 0; current && j < merged->sources[i].shard_count; j++)
+            shards[count++] = merged->sources[i].shards[j];
+    }
+    const size_t current_count = tb_shards_sort(shards, count);
+    count = current_count;
+    for (const struct tb_report *source = merged->sources; source < merged->sources + merged->source_count; source++) {
+        for (size_t j = 0; j < source->shard_count; j++) {
+            if (tb_shards_lack(shards, current_count, &source->shards[j]))
+                shards[count++] = source->shards[j];
+        }
+    }
+    merged->shards = shards;
+    merged->shard_count = tb_shards_sort(shards, count);
+    return true;
+}
+
+static void take_heading(const struct merger *merger)
 {
     struct tb_report *merged = merger->merged;
     const struct tb_report *newest = &merged->sources[merged->source_count - 1];
@@ -149,6 +214,8 @@ static void conclude(const struct merger *merger)
     merged->version = newest->version;
     merged->seed = newest->seed;
     merged->machine = newest->machine;
+    if (merged->source_count == 1)
+        merged->launch = newest->launch;
     merged->devices = merger->devices;
     if (merged->machine_count > 1) {
         merged->machines = merger->machines;
@@ -156,16 +223,23 @@ static void conclude(const struct merger *merger)
     } else {
         merged->machine_count = 0;
     }
-    merged->complete = true;
-    for (size_t i = 0; i < merged->source_count; i++)
-        merged->complete &= merged->sources[i].complete || merged->sources[i].record_count > 0;
-    for (const struct entry *entry = merger->entries; entry < merger->entries + merger->entry_count; entry++) {
-        merged->complete &= entry->source->complete;
-        if (entry->set_aside)
-            merged->set_aside[merged->set_aside_count++] = entry->record;
-        else
-            merged->records[merged->record_count++] = entry->record;
+    bool interrupted = false;
+    for (size_t i = 0; i < merged->source_count; i++) {
+        const struct tb_report *source = &merged->sources[i];
+        interrupted |= tb_report_was_interrupted(source) && (merger->has_say[i] || source->record_count == 0);
     }
+    merged->lacks_only_shards = !interrupted && tb_report_lacks_shards(merged);
+    merged->complete = !interrupted && !merged->lacks_only_shards;
+}
+
+static void release(struct merger *merger, size_t machine_count)
+{
+    for (size_t i = 0; i < machine_count; i++)
+        tb_name_map_release(&merger->device_ids[i]);
+    for (size_t i = 0; i < merger->merged->device_count; i++)
+        tb_name_map_release(&merger->result_ids[i]);
+    tb_name_map_release(&merger->machine_of_host);
+    tb_arena_release(&merger->scratch);
 }
 
 enum tb_status tb_report_merge(const struct tb_report *sources, size_t source_count, struct tb_report *merged,
@@ -177,9 +251,12 @@ enum tb_status tb_report_merge(const struct tb_report *sources, size_t source_co
     bool added = make_room(&merger);
     for (size_t i = 0; added && i < source_count; i++)
         added = add_source(&merger, &sources[i]);
+    const size_t machine_count = merged->machine_count;
     if (added)
-        conclude(&merger);
-    tb_name_map_release(&merger.entry_of_key);
-    tb_arena_release(&merger.scratch);
+        take_records(&merger);
+    added = added && take_shards(&merger);
+    if (added)
+        take_heading(&merger);
+    release(&merger, machine_count);
     return added ? tb_report_order(merged, error) : tb_error_no_memory(error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/device_fields.h"
 #include "base/folder.h"
+#include "report/gaps.h"
 #include "report/order.h"
 #include "report/read_record.h"
 
@@ -36,6 +37,34 @@ static void read_machines(struct tb_saved *saved, const struct tb_json_value *ro
     for (size_t i = 0; machines && i < list->count; i++)
         read_machine(saved, &list->items[i], &machines[report->machine_count++]);
     report->machines = machines;
+}
+
+static void read_launch(struct tb_saved *saved, const struct tb_json_value *root, struct tb_launch *launch)
+{
+    const struct tb_json_value *object = tb_saved_member(saved, root, "launch", TB_JSON_OBJECT);
+    snprintf(launch->job, sizeof launch->job, "%s", tb_saved_text(saved, object, "job", ""));
+    launch->rank = tb_saved_integer(saved, object, "rank", 0);
+    launch->size = tb_saved_integer(saved, object, "size", 0);
+    if (object && (launch->rank < 0 || launch->rank >= launch->size || launch->size > TB_MAX_SHARDS))
+        tb_saved_refuse(saved, object, "there is no rank %" PRId64 " of %" PRId64, launch->rank, launch->size);
+}
+
+static void read_shards(struct tb_saved *saved, const struct tb_json_value *root, struct tb_report *report)
+{
+    const struct tb_json_value *list = tb_saved_list(saved, root, "shards", TB_JSON_OBJECT);
+    struct tb_shard *shards = tb_saved_alloc(saved, list->count, sizeof *shards);
+    for (size_t i = 0; shards && i < list->count; i++) {
+        const struct tb_json_value *object = &list->items[i];
+        struct tb_shard *shard = &shards[i];
+        shard->index = tb_saved_integer(saved, object, "index", 0);
+        shard->count = tb_saved_integer(saved, object, "count", 0);
+        snprintf(shard->of, sizeof shard->of, "%s", tb_saved_text(saved, object, "of", ""));
+        if (shard->index < 1 || shard->index > shard->count || shard->count > TB_MAX_SHARDS)
+            tb_saved_refuse(saved, object, "there is no shard %" PRId64 " of %" PRId64, shard->index, shard->count);
+    }
+    report->shards = shards;
+    report->shard_count = shards ? tb_shards_sort(shards, list->count) : 0;
+    report->lacks_only_shards = tb_saved_flag(saved, root, "lacks_only_shards") && !report->complete;
 }
 
 static void read_device(struct tb_saved *saved, const struct tb_json_value *object, struct tb_device_info *device)
@@ -88,6 +117,8 @@ static void read_run(struct tb_saved *saved, const struct tb_json_value *root, s
     snprintf(report->started, sizeof report->started, "%s", tb_saved_text(saved, root, "started", ""));
     report->complete = tb_saved_flag(saved, root, "complete");
     report->seed = tb_saved_integer(saved, root, "seed", 1);
+    read_launch(saved, root, &report->launch);
+    read_shards(saved, root, report);
     read_machines(saved, root, report);
     read_devices(saved, root, report);
     report->records = read_records(saved, root, "results", report, &report->record_count);

@@ -10,6 +10,16 @@ void tb_report_release(struct tb_report *report)
     *report = (struct tb_report){0};
 }
 
+bool tb_report_was_interrupted(const struct tb_report *report)
+{
+    return !report->complete && !report->lacks_only_shards;
+}
+
+bool tb_launch_is_same(const struct tb_launch *a, const struct tb_launch *b)
+{
+    return a->size > 0 && a->size == b->size && strcmp(a->job, b->job) == 0;
+}
+
 const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device)
 {
     return report->device_hosts ? report->device_hosts[device - report->devices] : report->machine.host;

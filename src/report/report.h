@@ -7,7 +7,7 @@
 #include "report/timeline.h"
 #include "report/warning.h"
 #include "stats/summary.h"
-#include "suite/selection.h"
+#include "suite/shard.h"
 
 enum { TB_REPORT_VERSION = 1 };
 
@@ -18,6 +18,13 @@ struct tb_machine {
     const char *cpu;
     int cores;
     int numa_nodes;
+};
+
+/* A process's place among those that one srun or mpirun started. */
+struct tb_launch {
+    char job[96]; /* The launcher's name for them all. May be empty. */
+    int64_t rank; /* From 0. */
+    int64_t size; /* 0 without a launcher. */
 };
 
 struct tb_inventory {
@@ -81,6 +88,9 @@ struct tb_report {
     bool complete;
     int64_t seed;
     struct tb_machine machine;
+    struct tb_launch launch;
+    const struct tb_shard *shards; /* A run has at most one. In tb_shards_sort's order. */
+    size_t shard_count;
     const struct tb_device_info *devices;
     size_t device_count;
     struct tb_record *records; /* Those of one id are adjacent, in the devices' order. */
@@ -99,12 +109,17 @@ struct tb_report {
     const char *const *device_hosts;
     const struct tb_report *sources; /* What was merged, oldest first. */
     size_t source_count;
-    size_t replaced_count; /* Their records that gave way to newer ones. */
+    size_t replaced_count;  /* Their records that gave way to others. */
+    bool lacks_only_shards; /* It is not complete, but no run was interrupted. */
 
     struct tb_arena arena;
 };
 
 void tb_report_release(struct tb_report *report);
+
+bool tb_report_was_interrupted(const struct tb_report *report);
+/* Whether both are ranks of one launch, as far as their launcher lets that be told. */
+bool tb_launch_is_same(const struct tb_launch *a, const struct tb_launch *b);
 
 /* `device` is one of the report's. */
 const char *tb_report_host_of(const struct tb_report *report, const struct tb_device_info *device);

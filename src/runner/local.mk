@@ -10,6 +10,7 @@ libapp_la_SOURCES += \
 	src/runner/icd.c src/runner/icd.h \
 	src/runner/interrupt.c src/runner/interrupt.h \
 	src/runner/job.c src/runner/job.h \
+	src/runner/launcher.c src/runner/launcher.h \
 	src/runner/process.c src/runner/process.h \
 	src/runner/protocol.c src/runner/protocol.h \
 	src/runner/station.c src/runner/station.h \

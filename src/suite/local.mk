@@ -18,6 +18,7 @@ libapp_la_SOURCES += \
 	src/suite/reference.c \
 	src/suite/schema.c \
 	src/suite/selection.c src/suite/selection.h \
+	src/suite/shard.c src/suite/shard.h \
 	src/suite/spelling.c \
 	src/suite/step_keys.c \
 	src/suite/suite.c src/suite/suite.h

@@ -1,0 +1,53 @@
+#include "cli/ranks.h"
+
+#include "runner/launcher.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define DIGITS "0123456789"
+
+static bool has_number(const char *path, int64_t number)
+{
+    for (const char *at = strpbrk(path, DIGITS); at; at = strpbrk(at + strspn(at, DIGITS), DIGITS)) {
+        if (strtoll(at, NULL, 10) == number)
+            return true;
+    }
+    return false;
+}
+
+/* A wrapper script may have put the rank or the host in the name itself. A number that is there by chance lets one
+ * rank through, and the others still refuse. */
+static bool is_own(const char *argument, const char *path, const struct tb_launcher *launcher)
+{
+    struct stat facts;
+    return strstr(argument, "%r") || has_number(path, launcher->launch.rank) ||
+           (launcher->one_rank_a_host && strstr(path, tb_host_name())) ||
+           (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode));
+}
+
+static enum tb_status check(const char *option, const char *argument, const char *path,
+                            const struct tb_launcher *launcher, struct tb_error *error)
+{
+    if (launcher->launch.size < 2 || is_own(argument, path, launcher))
+        return TB_OK;
+    return tb_error_set(error, TB_INVALID,
+                        "%s %s: this is rank %" PRId64 " of %" PRId64
+                        ", and the ranks would overwrite each other's results; put %%r in the name",
+                        option, argument, launcher->launch.rank, launcher->launch.size);
+}
+
+enum tb_status tb_ranks_check_outputs(const struct tb_settings *settings, const struct tb_outputs *outputs,
+                                      struct tb_error *error)
+{
+    struct tb_launcher launcher;
+    tb_launcher_find(&launcher, NULL);
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < settings->outputs.count; i++)
+        status = check("-o", settings->outputs.items[i], outputs->items[i].path, &launcher, error);
+    if (status == TB_OK && settings->trace)
+        status = check("--trace", settings->trace, outputs->trace.path, &launcher, error);
+    return status;
+}

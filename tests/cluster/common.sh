@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Shared by the tests of many machines, which play the launcher themselves, whatever started them.
+# shellcheck source=../report/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../report/common.sh"
+
+unset "${!OMPI_@}" "${!PMI_@}" "${!PMIX_@}" "${!SLURM_@}" MPI_LOCALNRANKS ENVIRONMENT
+
+# Writes s.json, with three points and four results.
+write_small_suite() {
+    write_suite '{"name": "a", "params": {"n": [1, 2]}}' '{"name": "b", "variants": {"x": {}, "y": {}}}'
+}

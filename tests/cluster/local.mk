@@ -1,0 +1,4 @@
+script_tests += \
+	tests/cluster/mpirun.test \
+	tests/cluster/shard.test
+EXTRA_DIST += tests/cluster/common.sh
