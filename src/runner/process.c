@@ -272,6 +272,9 @@ static const char *likely_cause(int signal_number)
 {
     if (signal_number == SIGKILL)
         return "; the machine may have run out of memory";
+    /* On a CPU device, a stray write damages the heap, and the C library aborts when it next looks there. */
+    if (signal_number == SIGABRT)
+        return "; a kernel may have written outside an array, or the driver gave up";
     return signal_number == SIGSEGV || signal_number == SIGBUS ? "; a kernel may have gone far outside an array" : "";
 }
 
