@@ -25,7 +25,8 @@ const struct tb_command tb_commands[] = {
                   "  tbench list mine.json --skip '*/n=1000*' --format csv\n"},
     {"new", TB_FOR_NEW, tb_command_new, "KERNEL_FILE", 1, 1, "Print a first suite for the kernels in a file",
      "The file is .cl, .cu, .ptx or .spv. Sizes and values are guessed from the signatures.\n"
-     "The suite runs as it is, and its results are `unchecked` until you add checks.\n"
+     "They suit one element for each work-item: if an item takes more, correct them before you run.\n"
+     "The results are `unchecked` until you add checks.\n"
      "\nExamples:\n"
      "  tbench new saxpy.cl > saxpy.json\n"
      "  tbench run saxpy.json\n"},

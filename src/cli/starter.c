@@ -9,6 +9,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Said twice, since the suite is seldom read before its first run, and the terminal is gone by the next. */
+#define GUESS \
+    "sizes are guesses: one element of each array for each work-item. If an item takes more, as in a tiled product, " \
+    "correct global and the lengths first, or the kernel will overrun its arrays and may crash."
+
 enum {
     NAME_BYTES = 128,
     UNKNOWN_ELEMENT_BYTES = 256,
@@ -326,12 +331,14 @@ enum tb_status tb_starter_write(const struct tb_source_input *input, const char 
     tb_json_begin_object(&json, NULL, TB_JSON_LINES);
     tb_json_write_integer(&json, "tbench", 1);
     tb_json_write_text(&json, "description",
-                       "Sizes assume one element an item. A check reads {\"expect\": \"y\", \"equals\": \"2 * x[i]\", "
-                       "\"rel\": 1e-6}, where x[i] is x's initial value.");
+                       "A check reads {\"expect\": \"y\", \"equals\": \"2 * x[i]\", \"rel\": 1e-6}, where x[i] is x's "
+                       "initial value. The " GUESS);
     tb_json_begin_list(&json, "cases", TB_JSON_LINES);
     status = write_cases(&json, source, input, source_path, warnings, error);
     tb_json_end_list(&json);
     tb_json_end_object(&json);
     tb_source_destroy(source);
+    if (status == TB_OK)
+        tb_text_append(warnings, "the " GUESS "\n");
     return status;
 }
