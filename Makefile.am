@@ -27,7 +27,7 @@ embedded_files =
 unit_tests =
 script_tests =
 CLEANFILES =
-EXTRA_DIST = docs scripts results/reference
+EXTRA_DIST = .ci .clang-format .clang-tidy docs scripts results/reference
 
 include kernels/local.mk
 include suites/local.mk
@@ -45,7 +45,9 @@ include src/cli/local.mk
 include packaging/local.mk
 include tests/local.mk
 
-# For scripts/lint, which gives the C files on standard input.
-tidy: config.h
-	@xargs -r -P "$$(nproc)" -I {} clang-tidy --quiet $(srcdir)/{} -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c11
-.PHONY: tidy
+# For scripts/lint: one flag a line.
+tidy/flags: config.h Makefile
+	@$(MKDIR_P) tidy && printf '%s\n' $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -std=c11 >$@
+
+clean-local:
+	rm -rf tidy
