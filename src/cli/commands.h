@@ -19,7 +19,7 @@ enum {
 struct tb_command {
     const char *name;
     unsigned bit;
-    /* Gives the exit code. NULL for a command that is not yet supported. */
+    /* Gives the exit code. */
     int (*run)(const struct tb_settings *settings);
     const char *operands;
     size_t least_operands;

@@ -123,7 +123,7 @@ static void offer_from_suites(struct completion *completion, const struct source
 static bool accepts(const struct tb_option *option, const char *value, struct tb_arena *arena)
 {
     struct tb_settings scratch = {0};
-    return option->read && option->read(value, (char *)&scratch + option->offset, arena, NULL) == TB_OK;
+    return option->read(value, (char *)&scratch + option->offset, arena, NULL) == TB_OK;
 }
 
 /* An option that refuses nonsense takes only certain words, and its help names them, or its default. */

@@ -8,11 +8,6 @@
 
 enum { HELP_COLUMN = 32 };
 
-static const char *support_note(bool supported)
-{
-    return supported ? "" : " (not yet supported)";
-}
-
 static void append_usage(struct tb_text *out, const struct tb_command *command)
 {
     tb_text_printf(out, "%s%s%s", command->name, *command->operands ? " " : "", command->operands);
@@ -28,10 +23,10 @@ static void append_spelling(struct tb_text *out, const struct tb_option *option)
 }
 
 /* Ends a line that began at `start` with the help, in its column. */
-static void append_help(struct tb_text *out, size_t start, const char *help, bool supported)
+static void append_help(struct tb_text *out, size_t start, const char *help)
 {
     int gap = HELP_COLUMN - (int)(out->length - start);
-    tb_text_printf(out, "%*s%s%s\n", TB_MAX(gap, 2), "", help, support_note(supported));
+    tb_text_printf(out, "%*s%s\n", TB_MAX(gap, 2), "", help);
 }
 
 static void write_overview(struct tb_text *out)
@@ -42,7 +37,7 @@ static void write_overview(struct tb_text *out)
         size_t start = out->length;
         tb_text_append(out, "  ");
         append_usage(out, &tb_commands[i]);
-        append_help(out, start, tb_commands[i].summary, tb_commands[i].run);
+        append_help(out, start, tb_commands[i].summary);
     }
     tb_text_append(out, "\nExamples:\n"
                         "  tbench devices\n"
@@ -57,17 +52,14 @@ static void write_command_help(struct tb_text *out, const struct tb_command *com
 {
     tb_text_append(out, "Usage: tbench ");
     append_usage(out, command);
-    tb_text_printf(out, " [OPTION...]\n\n%s%s.\n", command->summary, support_note(command->run));
-    if (!command->run)
-        return;
-    tb_text_printf(out, "%s\nOptions:\n", command->details);
+    tb_text_printf(out, " [OPTION...]\n\n%s.\n%s\nOptions:\n", command->summary, command->details);
     for (const struct tb_option *option = tb_options; option < tb_options + tb_option_count; option++) {
         if (!(option->commands & command->bit))
             continue;
         size_t start = out->length;
         tb_text_append(out, option->letter ? "  " : "      ");
         append_spelling(out, option);
-        append_help(out, start, option->help, option->read);
+        append_help(out, start, option->help);
     }
 }
 
@@ -85,7 +77,7 @@ static void tabulate_commands(struct tb_text *out)
     for (size_t i = 0; i < tb_command_count; i++) {
         tb_text_append(out, "| `tbench ");
         append_usage(out, &tb_commands[i]);
-        tb_text_printf(out, "` | %s%s |\n", tb_commands[i].summary, support_note(tb_commands[i].run));
+        tb_text_printf(out, "` | %s |\n", tb_commands[i].summary);
     }
 }
 
@@ -108,7 +100,7 @@ static void tabulate_options(struct tb_text *out)
         append_spelling(out, option);
         tb_text_append(out, option->commands == TB_FOR_ALL ? "` | all" : "` | ");
         tb_help_name_commands(out, option->commands == TB_FOR_ALL ? 0 : option->commands);
-        tb_text_printf(out, " | %s%s |\n", option->help, support_note(option->read));
+        tb_text_printf(out, " | %s |\n", option->help);
     }
 }
 
