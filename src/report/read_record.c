@@ -109,7 +109,8 @@ static struct tb_gate_record *read_gates(struct tb_saved *saved, const struct tb
         const struct tb_json_value *object = &list->items[i];
         tb_saved_has(saved, object, (const char *[]){"gate", "verdict", NULL});
         gates[i].text = tb_saved_text(saved, object, "gate", "");
-        gates[i].verdict = tb_saved_word(saved, object, "verdict", gate_verdict_at, TB_GATE_NOT_JUDGED + 1);
+        gates[i].verdict =
+            (enum tb_gate_verdict)tb_saved_word(saved, object, "verdict", gate_verdict_at, TB_GATE_NOT_JUDGED + 1);
         gates[i].detail = tb_saved_text(saved, object, "detail", NULL);
         gates[i].next = i + 1 < list->count ? &gates[i + 1] : NULL;
     }
@@ -165,7 +166,7 @@ void tb_saved_read_record(struct tb_saved *saved, const struct tb_json_value *ob
     record->variant = tb_saved_text(saved, object, "variant", NULL);
     record->point = read_point(saved, object);
 
-    record->status = tb_saved_word(saved, object, "status", status_at, TB_RESULT_STATUS_COUNT);
+    record->status = (enum tb_result_status)tb_saved_word(saved, object, "status", status_at, TB_RESULT_STATUS_COUNT);
     bool passed = tb_result_passed(record->status);
     record->message = tb_saved_text(saved, object, "message", passed ? NULL : "");
     record->unexpected_pass = passed && record->message;

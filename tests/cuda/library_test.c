@@ -365,7 +365,7 @@ static void each_call_fails_in_turn_in_batches(void **device)
 
 static int start_test(void **device)
 {
-    return open_device("cuda:0", (struct tb_device **)device);
+    return (int)open_device("cuda:0", (struct tb_device **)device);
 }
 
 static int end_test(void **device)

@@ -9,8 +9,10 @@ enum { COMMAND_NS = 1000, ENQUEUE_NS = 3000 };
 
 static _Atomic int64_t host_ns;
 
+enum command_kind { UPLOAD, DOWNLOAD, COPY, FILL, KERNEL, FAULT, RECORD };
+
 struct command {
-    enum { UPLOAD, DOWNLOAD, COPY, FILL, KERNEL, FAULT, RECORD } kind;
+    enum command_kind kind;
     uintptr_t to;   /* An address on the device or the host, or an event. */
     uintptr_t from; /* Likewise, or a pattern. */
     size_t size_bytes;
@@ -136,7 +138,7 @@ static CUresult StreamSynchronize(CUstream stream)
     return code == CUDA_SUCCESS ? mock_current->loss : code;
 }
 
-static struct command transfer(int kind, uintptr_t to, uintptr_t from, size_t size_bytes)
+static struct command transfer(enum command_kind kind, uintptr_t to, uintptr_t from, size_t size_bytes)
 {
     return (struct command){kind, to, from, size_bytes,
                             .pinned = mock_search(MOCK_PINNED, kind == UPLOAD ? from : to) != NULL};
