@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MOST_LINKS = 40 }; /* As in Linux. */
 
 static enum tb_status cannot(const char *verb, const char *path, int cause, struct tb_error *error)
 {
@@ -36,6 +39,29 @@ enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text
     return contents->failed ? tb_error_no_memory(error) : TB_OK;
 }
 
+int tb_file_create_beside(const char *path, char **temporary)
+{
+    static atomic_uint serial;
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    for (;;) {
+        /* Hosts and containers that share a folder have the same process ids. */
+        *temporary = tb_format("%.*s.tbench-%ld-%u.tmp", (int)(tb_path_name(path) - path), path, (long)getpid(),
+                               atomic_fetch_add(&serial, 1));
+        int file = *temporary ? open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666) : -1;
+        if (file >= 0 && exists)
+            fchmod(file, facts.st_mode & 0777);
+        if (file >= 0)
+            return file;
+        int cause = *temporary ? errno : ENOMEM;
+        free(*temporary);
+        *temporary = NULL;
+        errno = cause;
+        if (cause != EEXIST)
+            return -1;
+    }
+}
+
 /* This and the next two return 0 or an errno value. */
 static int write_part(int file, struct tb_file_part part)
 {
@@ -49,9 +75,9 @@ static int write_part(int file, struct tb_file_part part)
     return 0;
 }
 
-static int write_file(const char *path, int flags, const struct tb_file_part *parts, size_t count)
+/* Closes the file. If that is -1, errno says why. */
+static int write_parts(int file, const struct tb_file_part *parts, size_t count)
 {
-    int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (file < 0)
         return errno;
     int cause = 0;
@@ -64,27 +90,54 @@ static int write_file(const char *path, int flags, const struct tb_file_part *pa
 
 static int write_and_rename(const char *path, const struct tb_file_part *parts, size_t count)
 {
-    static atomic_uint serial;
     /* Renaming over a symbolic link would replace the link, not the file that the user meant. */
-    char *resolved = realpath(path, NULL);
-    const char *target = resolved ? resolved : path;
-    char *temporary = tb_format("%s.%ld-%u.tmp", target, (long)getpid(), atomic_fetch_add(&serial, 1));
-    int cause = temporary ? write_file(temporary, O_CREAT | O_TRUNC, parts, count) : ENOMEM;
-    if (!cause && rename(temporary, target) != 0)
+    char *target = tb_path_follow(path);
+    if (!target)
+        return ENOMEM;
+    char *temporary;
+    int cause = write_parts(tb_file_create_beside(target, &temporary), parts, count);
+    if (!cause && temporary && rename(temporary, target) != 0)
         cause = errno;
     if (cause && temporary)
         unlink(temporary);
     free(temporary);
-    free(resolved);
+    free(target);
     return cause;
+}
+
+/* The descriptor of this process that the path names, or -1. */
+static int descriptor_named(const char *path)
+{
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    const char *digits = tb_after_prefix(path, "/dev/fd/");
+    if (!digits)
+        digits = tb_after_prefix(path, "/proc/self/fd/");
+    char *end = NULL;
+    long number = digits ? strtol(digits, &end, 10) : -1;
+    return number >= 0 && number <= INT_MAX && end > digits && !*end ? (int)number : -1;
+}
+
+bool tb_path_is_stream(const char *path)
+{
+    struct stat facts;
+    return descriptor_named(path) >= 0 || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode));
+}
+
+/* Opened afresh, a descriptor that the shell sent to a file would be written from that file's start. */
+static int open_stream(const char *path)
+{
+    int descriptor = descriptor_named(path);
+    return descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
 }
 
 enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
                                      struct tb_error *error)
 {
-    struct stat facts;
-    bool special = stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
-    int cause = special ? write_file(path, 0, parts, count) : write_and_rename(path, parts, count);
+    int cause =
+        tb_path_is_stream(path) ? write_parts(open_stream(path), parts, count) : write_and_rename(path, parts, count);
     return cause ? cannot("write", path, cause, error) : TB_OK;
 }
 
@@ -125,4 +178,26 @@ char *tb_path_beside(const char *file, const char *relative)
 {
     int folder_length = relative[0] == '/' ? 0 : (int)(tb_path_name(file) - file);
     return tb_format("%.*s%s", folder_length, file, relative);
+}
+
+char *tb_path_follow(const char *path)
+{
+    char *followed = tb_format("%s", path);
+    for (int i = 0; followed && i < MOST_LINKS; i++) {
+        char target[PATH_MAX];
+        ssize_t length = readlink(followed, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        char *next = tb_path_beside(followed, target);
+        free(followed);
+        followed = next;
+    }
+    return followed;
+}
+
+const char *tb_temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
 }

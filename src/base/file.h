@@ -8,7 +8,7 @@
 enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text *contents, struct tb_error *error);
 
 /* Writes beside `path` and renames, so a reader sees the old file or the new one and a failure loses nothing.
- * What is not a regular file, such as a device or a pipe, is written in place. */
+ * Permissions and symbolic links stay. A stream is written in place. */
 enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error);
 
 struct tb_file_part {
@@ -20,6 +20,12 @@ struct tb_file_part {
 enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
                                      struct tb_error *error);
 
+/* Creates an empty, hidden file that can be renamed to `path`, with the permissions of any file that is there. Gives a
+ * descriptor for writing, and its name, to free; or -1 with errno set, and NULL. */
+int tb_file_create_beside(const char *path, char **temporary);
+
+/* TMPDIR, or /tmp. */
+const char *tb_temporary_folder(void);
 /* Creates a folder and its parents. */
 enum tb_status tb_folder_create(const char *path, struct tb_error *error);
 
@@ -29,5 +35,9 @@ const char *tb_path_name(const char *path);
 const char *tb_path_extension(const char *path);
 /* `relative` as seen from the folder of `file`; itself if absolute. To free; NULL if memory ran out. */
 char *tb_path_beside(const char *file, const char *relative);
+/* Where the path's symbolic links lead, even if nothing is there. To free; NULL if memory ran out. */
+char *tb_path_follow(const char *path);
+/* Whether it is a pipe or a device, or names a descriptor, as /dev/stdout does. */
+bool tb_path_is_stream(const char *path);
 
 #endif

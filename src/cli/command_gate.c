@@ -12,6 +12,8 @@ struct session {
     struct tb_discovery devices;
     struct tb_base_side base;
     struct tb_outputs outputs;
+    struct tb_draft draft;
+    struct tb_progress_view view;
     struct tb_gate gate;
     struct tb_comparison comparison;
 };
@@ -52,30 +54,46 @@ static enum tb_status judge(const struct tb_settings *settings, struct session *
     tb_report_begin(&gate->new.report, gate->new.devices);
     if (!gate->base.foreign)
         tb_report_begin(&gate->base.report, gate->base.devices);
-    struct tb_progress_view view = {0};
-    struct tb_observer observer = tb_progress_begin(&view);
+    struct tb_observer observer = tb_progress_begin(&session->view);
     gate->policy = &settings->policy;
     gate->options = &settings->run;
     gate->max_time_ns = settings->max_time_ns;
     gate->observer = &observer;
     gate->announce = tb_progress_announce;
-    enum tb_status status = tb_gate_run(gate, &session->comparison, error);
+    gate->base_name = session->base.description;
+    gate->keep = tb_draft_save_comparison;
+    gate->keeper = &session->draft;
+    const struct tb_comparison heading = tb_gate_heading(gate);
+    enum tb_status status = tb_draft_begin(&session->draft, &session->outputs,
+                                           &(struct tb_findings){heading.report, &heading}, 0, &session->view, error);
+    if (status == TB_OK)
+        status = tb_gate_run(gate, &session->comparison, error);
     gate->observer = NULL;
-    tb_progress_end(&view);
-    session->comparison.base = session->base.description;
+    tb_progress_end(&session->view);
     return status;
+}
+
+static int run_session(const struct tb_settings *settings, struct session *session)
+{
+    struct tb_error error;
+    enum tb_status status = prepare(settings, session, &error);
+    if (status == TB_OK)
+        status = judge(settings, session, &error);
+    if (!session->gate.concluded)
+        return tb_console_exit_code(status, &error);
+    const struct tb_comparison *comparison = &session->comparison;
+    bool published = tb_publish_measured(settings, &session->outputs, &session->draft,
+                                         &(struct tb_findings){comparison->report, comparison});
+    return status == TB_OK ? tb_comparison_exit_code(settings, comparison, published)
+                           : tb_console_exit_code(status, &error);
 }
 
 int tb_command_gate(const struct tb_settings *settings)
 {
     tb_publish_prepare();
     struct session session = {0};
-    struct tb_error error;
-    enum tb_status status = prepare(settings, &session, &error);
-    if (status == TB_OK)
-        status = judge(settings, &session, &error);
-    int code = status == TB_OK ? tb_publish_comparison(settings, &session.outputs, &session.comparison)
-                               : tb_console_exit_code(status, &error);
+    int code = run_session(settings, &session);
+    tb_draft_end(&session.draft, false);
     tb_comparison_release(&session.comparison);
     tb_report_release(&session.gate.base.report);
     tb_report_release(&session.gate.new.report);

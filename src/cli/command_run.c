@@ -14,6 +14,8 @@ struct session {
     const struct tb_settings *settings;
     struct tb_workload workload;
     struct tb_outputs outputs;
+    struct tb_draft draft;
+    struct tb_progress_view view;
     struct tb_discovery devices;
     struct tb_report report;
     struct tb_archive baseline;
@@ -66,8 +68,20 @@ static enum tb_status prepare(struct session *session, struct tb_error *error)
     if (status != TB_OK)
         return status;
     tb_interrupt_catch();
-    status = tb_devices_find(settings, true, &session->devices, error);
-    return status == TB_OK ? tb_outputs_prepare(&session->outputs, error) : status;
+    return tb_devices_find(settings, true, &session->devices, error);
+}
+
+static enum tb_status begin_draft(struct session *session, struct tb_error *error)
+{
+    struct tb_report heading = session->report;
+    heading.devices = session->devices.inventory.devices;
+    heading.device_count = session->devices.inventory.device_count;
+    heading.seed = session->settings->run.seed;
+    enum tb_status status = tb_outputs_claim_defaults(&session->outputs, heading.started, error);
+    if (status != TB_OK)
+        return status;
+    return tb_draft_begin(&session->draft, &session->outputs, &(struct tb_findings){.report = &heading},
+                          session->workload.selection->count * heading.device_count, &session->view, error);
 }
 
 static enum tb_status measure(struct session *session, struct tb_error *error)
@@ -78,11 +92,13 @@ static enum tb_status measure(struct session *session, struct tb_error *error)
     report->shard_count = session->workload.shard.count > 0;
     struct tb_run_options options = session->settings->run;
     options.trace = session->settings->trace != NULL;
-    struct tb_progress_view view = {0};
-    struct tb_observer observer = tb_progress_begin(&view);
-    enum tb_status status =
-        tb_supervise(session->workload.selection, &session->devices, &options, &observer, report, error);
-    tb_progress_end(&view);
+    struct tb_observer observer = tb_progress_begin(&session->view);
+    struct tb_keeper keeper = tb_draft_keeper(&session->draft);
+    observer.keeper = &keeper;
+    enum tb_status status = begin_draft(session, error);
+    if (status == TB_OK)
+        status = tb_supervise(session->workload.selection, &session->devices, &options, &observer, report, error);
+    tb_progress_end(&session->view);
     return status;
 }
 
@@ -121,7 +137,7 @@ static int run_session(struct session *session)
                                      &session->comparison, &error);
     struct tb_findings findings = {&session->report,
                                    settings->baseline && status == TB_OK ? &session->comparison : NULL};
-    bool published = tb_publish(settings, &session->outputs, &findings);
+    bool published = tb_publish_measured(settings, &session->outputs, &session->draft, &findings);
     if (status != TB_OK)
         return tb_console_exit_code(status, &error);
     if (!session->report.complete)
@@ -134,6 +150,7 @@ int tb_command_run(const struct tb_settings *settings)
     tb_publish_prepare();
     struct session session = {.settings = settings};
     int code = run_session(&session);
+    tb_draft_end(&session.draft, false);
     tb_comparison_release(&session.comparison);
     tb_archive_release(&session.baseline);
     tb_report_release(&session.report);

@@ -15,6 +15,7 @@ tbench_SOURCES = \
 	src/cli/complete.c src/cli/complete.h \
 	src/cli/console.c src/cli/console.h \
 	src/cli/dimensions.c src/cli/dimensions.h \
+	src/cli/draft.c src/cli/draft.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/installed.c src/cli/installed.h \
 	src/cli/main.c \
@@ -37,6 +38,7 @@ script_tests += \
 	tests/cli/lock.test \
 	tests/cli/new.test \
 	tests/cli/run.test \
+	tests/cli/saving.test \
 	tests/cli/usage.test
 EXTRA_DIST += tests/cli/common.sh tests/cli/background.sh
 

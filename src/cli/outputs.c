@@ -68,16 +68,18 @@ static enum tb_status add_argument(struct tb_outputs *outputs, const char *argum
 /* Only trying tells: permissions say nothing of a read-only mount, or to root. Gives 0 or an errno value. */
 static int try_creating_beside(const char *path)
 {
-    char *resolved = realpath(path, NULL);
-    char *trial = tb_format("%s.XXXXXX", resolved ? resolved : path);
-    int file = trial ? mkstemp(trial) : -1;
+    char *target = tb_path_follow(path);
+    if (!target)
+        return ENOMEM;
+    char *trial;
+    int file = tb_file_create_beside(target, &trial);
     int cause = file < 0 ? errno : 0;
     if (file >= 0) {
         close(file);
         unlink(trial);
     }
     free(trial);
-    free(resolved);
+    free(target);
     return cause;
 }
 
@@ -88,9 +90,9 @@ static enum tb_status check_writable(const char *path, struct tb_error *error)
     int cause = 0;
     if (exists && S_ISDIR(facts.st_mode))
         cause = EISDIR;
-    else if (exists && access(path, W_OK) != 0)
+    else if (exists ? access(path, W_OK) != 0 : errno != ENOENT || tb_path_is_stream(path))
         cause = errno;
-    else if (!exists || S_ISREG(facts.st_mode))
+    else if (!tb_path_is_stream(path))
         cause = try_creating_beside(path);
     return cause ? cannot_write(path, cause, error) : TB_OK;
 }
@@ -171,31 +173,18 @@ enum tb_status tb_outputs_plan_trace(const char *argument, const char *host, con
     return status == TB_OK ? check_writable(path, error) : tb_error_within(error, status, "--trace %s", argument);
 }
 
-enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error)
-{
-    if (outputs->count > 0)
-        return TB_OK;
-    int cause =
-        mkdir(DEFAULT_FOLDER, 0777) == 0 || errno == EEXIST ? try_creating_beside(DEFAULT_FOLDER "/.new") : errno;
-    if (cause)
-        return tb_error_set(error, TB_IO, "cannot write in the folder " DEFAULT_FOLDER ": %s; choose a file with -o",
-                            strerror(cause));
-    return TB_OK;
-}
-
-/* Creates each of the files empty, or none of them. Gives 0 or an errno value. */
+/* Creating the first file claims the name, so a run that is killed leaves no empty second. Gives 0 or an errno value.
+ */
 static int claim(const struct tb_outputs *outputs)
 {
-    for (size_t i = 0; i < outputs->count; i++) {
-        int file = open(outputs->items[i].path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file < 0) {
-            int cause = errno;
-            while (i > 0)
-                unlink(outputs->items[--i].path);
-            return cause;
-        }
-        close(file);
+    for (size_t i = 1; i < outputs->count; i++) {
+        if (access(outputs->items[i].path, F_OK) == 0)
+            return EEXIST;
     }
+    int file = open(outputs->items[0].path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return errno;
+    close(file);
     return 0;
 }
 
@@ -229,16 +218,21 @@ static void drop_items(struct tb_outputs *outputs)
     outputs->count = 0;
 }
 
-static enum tb_status claim_defaults(struct tb_outputs *outputs, const char *started, struct tb_error *error)
+enum tb_status tb_outputs_claim_defaults(struct tb_outputs *outputs, const char *started, struct tb_error *error)
 {
-    enum tb_status status = tb_outputs_prepare(outputs, error);
-    int cause = EEXIST;
+    if (outputs->count > 0)
+        return TB_OK;
+    enum tb_status status = TB_OK;
+    int cause = mkdir(DEFAULT_FOLDER, 0777) == 0 ? EEXIST : errno;
     for (unsigned attempt = 1; status == TB_OK && cause == EEXIST; attempt++) {
         drop_items(outputs);
         status = name_defaults(outputs, started, attempt, error);
         cause = status == TB_OK ? claim(outputs) : 0;
     }
-    return status == TB_OK && cause ? cannot_write(DEFAULT_FOLDER, cause, error) : status;
+    if (cause)
+        return tb_error_set(error, TB_IO, "cannot write in the folder " DEFAULT_FOLDER ": %s; choose a file with -o",
+                            strerror(cause));
+    return status;
 }
 
 void tb_findings_write(struct tb_text *out, const struct tb_findings *findings, const struct tb_format *format,
@@ -261,34 +255,53 @@ static enum tb_status write_output(const struct tb_output *output, const struct 
     return status;
 }
 
-static bool write_trace(struct tb_output *trace, const struct tb_report *report)
+static bool write_or_complain(struct tb_output *output, const struct tb_findings *findings, enum tb_grouping by)
 {
     struct tb_error error;
-    trace->written = write_output(trace, &(struct tb_findings){.report = report}, TB_BY_DEFAULT, &error) == TB_OK;
-    if (!trace->written)
+    output->written = write_output(output, findings, by, &error) == TB_OK;
+    if (!output->written)
         tb_console_complain(error.message);
-    return trace->written;
+    return output->written;
 }
 
-bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by)
+static bool write_items(struct tb_outputs *outputs, bool streams, const struct tb_findings *findings,
+                        enum tb_grouping by)
 {
-    struct tb_error error;
-    bool claimed = outputs->count == 0;
-    if (claimed && claim_defaults(outputs, findings->report->started, &error) != TB_OK) {
-        tb_console_complain(error.message);
-        return false;
-    }
-    bool all_written = !outputs->trace.path || write_trace(&outputs->trace, findings->report);
-    for (struct tb_output *output = outputs->items; output < outputs->items + outputs->count; output++) {
-        output->written = write_output(output, findings, by, &error) == TB_OK;
-        if (output->written)
-            continue;
-        tb_console_complain(error.message);
-        all_written = false;
-        if (claimed)
-            unlink(output->path);
+    bool all_written = true;
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (tb_path_is_stream(outputs->items[i].path) == streams)
+            all_written &= write_or_complain(&outputs->items[i], findings, by);
     }
     return all_written;
+}
+
+/* Files go first: a pipe can block for ever, and a trace can fill the disk. */
+bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by)
+{
+    bool all_written = write_items(outputs, false, findings, by);
+    if (outputs->trace.path)
+        all_written &=
+            write_or_complain(&outputs->trace, &(struct tb_findings){.report = findings->report}, TB_BY_DEFAULT);
+    return write_items(outputs, true, findings, by) && all_written;
+}
+
+bool tb_outputs_rescue(const struct tb_findings *findings)
+{
+    struct tb_output rescue = {&tb_json_format, tb_format("%s/tbench-XXXXXX.json", tb_temporary_folder()), false};
+    int file = rescue.path ? mkstemps(rescue.path, (int)strlen(".json")) : -1;
+    if (file >= 0) {
+        close(file);
+        rescue.written = write_output(&rescue, findings, TB_BY_DEFAULT, NULL) == TB_OK;
+        if (!rescue.written)
+            unlink(rescue.path);
+    }
+    if (rescue.written) {
+        struct tb_error message;
+        tb_error_write(&message, "the results are saved in %s instead", rescue.path);
+        tb_console_complain(message.message);
+    }
+    free(rescue.path);
+    return rescue.written;
 }
 
 void tb_outputs_release(struct tb_outputs *outputs)

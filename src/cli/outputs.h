@@ -39,12 +39,13 @@ bool tb_outputs_include(const struct tb_outputs *outputs, const char *path);
 /* Refuses outputs that would overwrite one of these reports. */
 enum tb_status tb_outputs_protect(const struct tb_outputs *outputs, const struct tb_archive *archive,
                                   struct tb_error *error);
-/* With no -o, makes the default folder and makes sure that it can be written. */
-enum tb_status tb_outputs_prepare(const struct tb_outputs *outputs, struct tb_error *error);
+/* With no -o, gives a run that `started` then default names that no file has, and creates the first file empty. */
+enum tb_status tb_outputs_claim_defaults(struct tb_outputs *outputs, const char *started, struct tb_error *error);
 
-/* Writes every file that it can, and complains of the rest. With no -o, it first claims default names that no file has.
- * False unless all were written. */
+/* Writes every file that it can, and complains of the rest. False unless all were written. */
 bool tb_outputs_write(struct tb_outputs *outputs, const struct tb_findings *findings, enum tb_grouping by);
+/* For when they could not be: writes JSON in the temporary folder, and says where. False if that failed too. */
+bool tb_outputs_rescue(const struct tb_findings *findings);
 void tb_outputs_release(struct tb_outputs *outputs);
 
 #endif

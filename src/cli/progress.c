@@ -103,7 +103,7 @@ struct tb_observer tb_progress_begin(struct tb_progress_view *view)
 {
     view->terminal = tb_console_is_terminal(stderr);
     view->style = tb_console_style(stderr);
-    return (struct tb_observer){view, show_progress, show_printed, show_notice};
+    return (struct tb_observer){view, show_progress, show_printed, show_notice, NULL};
 }
 
 void tb_progress_announce(void *view, const char *stage)

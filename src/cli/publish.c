@@ -31,12 +31,42 @@ static bool shows_report(const struct tb_findings *findings)
     return !findings->comparison || findings->comparison->from_run;
 }
 
-/* Where standard output is for a program, the closing words that a person needs go to standard error. */
-bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, const struct tb_findings *findings)
+static bool any_written(const struct tb_outputs *outputs, const struct tb_format *format)
 {
-    /* Only a run has files by default. */
-    bool has_defaults = shows_report(findings) && !findings->report->sources;
-    bool saved = (outputs->count == 0 && !has_defaults) || tb_outputs_write(outputs, findings, settings->by);
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (outputs->items[i].written && (!format || outputs->items[i].format == format))
+            return true;
+    }
+    return false;
+}
+
+/* JSON alone holds all that was measured, and gives the other formats later. */
+static bool save_measured(const struct tb_settings *settings, struct tb_outputs *outputs, struct tb_draft *draft,
+                          const struct tb_findings *findings)
+{
+    tb_draft_close(draft);
+    bool saved = tb_outputs_write(outputs, findings, settings->by);
+    tb_draft_end(draft, saved || any_written(outputs, &tb_json_format) || tb_outputs_rescue(findings));
+    return saved;
+}
+
+/* Standard output has failed, so what it should have told a person goes to standard error. */
+static void show_instead(const struct tb_settings *settings, const struct tb_outputs *outputs,
+                         const struct tb_findings *findings)
+{
+    struct tb_text text = {0};
+    if (!any_written(outputs, NULL))
+        tb_findings_write(&text, findings, &tb_table_format,
+                          &(struct tb_view){.style = tb_console_style(stderr), .by = settings->by});
+    else if (settings->format == &tb_table_format)
+        append_destinations(&text, outputs);
+    tb_console_write(stderr, &text, NULL);
+}
+
+/* Where standard output is for a program, the closing words that a person needs go to standard error. */
+static bool show(const struct tb_settings *settings, const struct tb_outputs *outputs,
+                 const struct tb_findings *findings)
+{
     struct tb_text out = {0};
     struct tb_text closing = {0};
     tb_findings_write(&out, findings, settings->format,
@@ -54,6 +84,22 @@ bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, 
     tb_console_write(stderr, &closing, NULL);
     if (!shown)
         tb_console_complain(error.message);
+    return shown;
+}
+
+bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, const struct tb_findings *findings)
+{
+    bool saved = tb_outputs_write(outputs, findings, settings->by);
+    return show(settings, outputs, findings) && saved;
+}
+
+bool tb_publish_measured(const struct tb_settings *settings, struct tb_outputs *outputs, struct tb_draft *draft,
+                         const struct tb_findings *findings)
+{
+    bool saved = save_measured(settings, outputs, draft, findings);
+    bool shown = show(settings, outputs, findings);
+    if (!shown)
+        show_instead(settings, outputs, findings);
     return saved && shown;
 }
 
@@ -75,10 +121,8 @@ bool tb_fail_on_applies(const struct tb_fail_on *fail_on, const struct tb_tally 
     return failed;
 }
 
-int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs *outputs,
-                          const struct tb_comparison *comparison)
+int tb_comparison_exit_code(const struct tb_settings *settings, const struct tb_comparison *comparison, bool published)
 {
-    bool published = tb_publish(settings, outputs, &(struct tb_findings){comparison->report, comparison});
     if (!comparison->complete)
         return TB_EXIT_SIGNAL + tb_interrupt_signal();
     if (!published)
@@ -90,4 +134,11 @@ int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs 
         return TB_EXIT_OK;
     tb_console_complain("nothing was compared: all results were skipped");
     return TB_EXIT_NOTHING;
+}
+
+int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs *outputs,
+                          const struct tb_comparison *comparison)
+{
+    bool published = tb_publish(settings, outputs, &(struct tb_findings){comparison->report, comparison});
+    return tb_comparison_exit_code(settings, comparison, published);
 }

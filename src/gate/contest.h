@@ -21,7 +21,8 @@ struct tb_contest {
     struct tb_contender sides[TB_SIDE_COUNT];
     enum tb_metric metric;
     struct tb_samples log_ratios; /* One a pair. */
-    bool closed;                  /* It has a verdict, or a side has failed. */
+    int base_faults;
+    bool closed; /* It has a verdict, or a side has failed. */
 };
 
 /* The first pair is the round that the two records hold. Release the contest even after a failure. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "report/read.h"
+#include "runner/child.h"
 #include "runner/device_lock.h"
 #include "runner/interrupt.h"
 #include "runner/launcher.h"
@@ -16,12 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOG_TAIL_BYTES = 8192, SHOWN_TAIL_BYTES = 1024, POLL_MS = 2, CANNOT_EXEC = 127 };
+enum { LOG_TAIL_BYTES = 8192, SHOWN_TAIL_BYTES = 1024, POLL_MS = 2 };
 
 static const int64_t GRACE_NS = 2000000000;
 static const int64_t GREETING_NS = 30000000000;
@@ -32,17 +32,12 @@ struct ending {
     char log[LOG_TAIL_BYTES];
 };
 
-_Noreturn static void become(const char *const *argv, pid_t parent, int log)
+_Noreturn static void become(const char *const *argv)
 {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGPIPE, SIG_DFL);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (getppid() == parent && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
-        dup2(log, STDERR_FILENO) >= 0 && setenv(TB_LOCK_VARIABLE, TB_LOCK_OFF, 1) == 0)
+    if (setenv(TB_LOCK_VARIABLE, TB_LOCK_OFF, 1) == 0)
         execvp(argv[0], (char *const *)argv);
-    dprintf(log, "cannot start it: %s\n", strerror(errno));
-    _exit(CANNOT_EXEC);
+    dprintf(STDERR_FILENO, "cannot start it: %s\n", strerror(errno));
+    _exit(TB_CHILD_CANNOT_EXEC);
 }
 
 static void await(pid_t child, int64_t deadline_ns, struct ending *ending)
@@ -55,7 +50,7 @@ static void await(pid_t child, int64_t deadline_ns, struct ending *ending)
             ending->stopped = true;
             stopped_at_ns = now_ns;
             kill(-child, SIGTERM);
-        } else if (ending->stopped && now_ns - stopped_at_ns > GRACE_NS) {
+        } else if (ending->stopped && (now_ns - stopped_at_ns > GRACE_NS || tb_interrupt_is_overdue())) {
             kill(-child, SIGKILL);
         }
         poll(NULL, 0, POLL_MS);
@@ -67,16 +62,16 @@ static void await(pid_t child, int64_t deadline_ns, struct ending *ending)
 static enum tb_status execute(const char *const *argv, int64_t deadline_ns, struct ending *ending,
                               struct tb_error *error)
 {
-    signal(SIGCHLD, SIG_DFL);
     int log = memfd_create("tbench", MFD_CLOEXEC);
-    pid_t parent = getpid();
-    pid_t child = log < 0 ? -1 : fork();
+    int lifeline = -1;
+    pid_t child = log < 0 ? -1 : tb_child_fork(log, &lifeline);
     if (child == 0)
-        become(argv, parent, log);
+        become(argv);
     enum tb_status status =
         child < 0 ? tb_error_set(error, TB_IO, "cannot start %s: %s", argv[0], strerror(errno)) : TB_OK;
     if (status == TB_OK) {
         await(child, deadline_ns, ending);
+        close(lifeline);
         off_t start = lseek(log, 0, SEEK_END) - (LOG_TAIL_BYTES - 1);
         ssize_t got = pread(log, ending->log, LOG_TAIL_BYTES - 1, TB_MAX(start, 0));
         ending->log[TB_MAX(got, 0)] = '\0';
@@ -99,7 +94,7 @@ enum tb_status tb_foreign_greet(struct tb_foreign *foreign, struct tb_error *err
     const char *const argv[] = {foreign->program, "run", "--help", NULL};
     struct ending ending = {0};
     enum tb_status status = execute(argv, tb_clock_ns() + GREETING_NS, &ending, error);
-    if (status == TB_OK && ending.code == CANNOT_EXEC)
+    if (status == TB_OK && ending.code == TB_CHILD_CANNOT_EXEC)
         return complain(foreign->program, "did not run", &ending, error);
     foreign->has_brief = strstr(ending.log, "--brief") != NULL;
     return status;
@@ -129,10 +124,8 @@ static enum tb_status run_into(const struct tb_foreign *foreign, const struct tb
 enum tb_status tb_foreign_run(const struct tb_foreign *foreign, const struct tb_words *selectors, int64_t deadline_ns,
                               struct tb_report *report, struct tb_error *error)
 {
-    const char *folder = getenv("TMPDIR");
     /* Under a launcher, `run` takes only a name that has its rank. */
-    char *path =
-        tb_format("%s/tbench-%" PRId64 "-XXXXXX.json", folder && *folder ? folder : "/tmp", tb_launcher_rank());
+    char *path = tb_format("%s/tbench-%" PRId64 "-XXXXXX.json", tb_temporary_folder(), tb_launcher_rank());
     int file = path ? mkstemps(path, (int)strlen(".json")) : -1;
     if (file < 0) {
         free(path);

@@ -19,6 +19,7 @@ struct hearing {
     struct tb_heat *heats;         /* One for each of the new side's devices. */
     struct tb_arena arena;
 
+    bool checked; /* Both sides were, to the end. */
     int64_t started_ns;
     double pair_ns; /* What one pair of one result has lately cost. */
 };
@@ -67,16 +68,23 @@ static enum tb_status check_side(const struct hearing *hearing, enum tb_side_ind
     return status;
 }
 
+struct tb_comparison tb_gate_heading(const struct tb_gate *gate)
+{
+    return (struct tb_comparison){.method = TB_COMPARED_PAIRS,
+                                  .threshold = gate->policy->threshold,
+                                  .base = gate->base_name,
+                                  .report = &gate->new.report,
+                                  .history = &gate->base.report,
+                                  .history_count = 1};
+}
+
 static enum tb_status match(const struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
 {
     const struct tb_gate *gate = hearing->gate;
     tb_comparison_release(comparison);
-    *comparison = (struct tb_comparison){.method = TB_COMPARED_PAIRS,
-                                         .threshold = gate->policy->threshold,
-                                         .complete = !tb_interrupt_signal(),
-                                         .report = &gate->new.report,
-                                         .history = &gate->base.report,
-                                         .history_count = 1};
+    *comparison = tb_gate_heading(gate);
+    /* Once both sides are checked, what the new one lacks is missing, however the pairs end. */
+    comparison->complete = hearing->checked;
     return tb_comparison_match(comparison, &gate->base.report, NULL, error);
 }
 
@@ -147,30 +155,6 @@ static size_t look(const struct hearing *hearing)
     return open_count;
 }
 
-static enum tb_status run_pairs(struct hearing *hearing, struct tb_error *error)
-{
-    struct tb_progress *progress = &hearing->pairs.progress;
-    enum tb_status status = TB_OK;
-    size_t open_count;
-    for (size_t done = 1, goal = TB_PAIRS_FIRST_LOOK;
-         status == TB_OK && goal <= TB_PAIRS_LAST_LOOK && !tb_pairs_must_stop(&hearing->pairs) &&
-         (open_count = look(hearing)) > 0;
-         done = goal, goal *= 2) {
-        char stage[80];
-        snprintf(stage, sizeof stage, "pairs %zu to %zu, for %zu undecided", done + 1, goal, open_count);
-        announce(hearing, stage);
-        *progress = (struct tb_progress){
-            .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
-        int64_t started_ns = working_clock_ns();
-        for (size_t i = 0; status == TB_OK && i < hearing->gate->new.report.device_count; i++)
-            status = hearing->heats[i].count ? tb_pairs_run(&hearing->pairs, &hearing->heats[i], goal, error) : TB_OK;
-        if (progress->trials_done >= TB_SIDE_COUNT)
-            hearing->pair_ns =
-                (double)(working_clock_ns() - started_ns) * TB_SIDE_COUNT / (double)progress->trials_done;
-    }
-    return status;
-}
-
 /* ---- Verdicts ---- */
 
 static void advise(const struct hearing *hearing, const struct tb_ruling *ruling, size_t count, size_t open_count,
@@ -209,8 +193,9 @@ static bool rule_on(const struct hearing *hearing, size_t open_count, struct tb_
     return ruled;
 }
 
-/* The sides are matched afresh, since a result may have failed in a later pair. */
-static enum tb_status conclude(struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
+/* The sides are matched afresh, since a result may have failed in a later pair. More pairs may follow. */
+static enum tb_status conclude(struct hearing *hearing, bool complete, struct tb_comparison *comparison,
+                               struct tb_error *error)
 {
     size_t open_count = look(hearing);
     bool well = true;
@@ -218,13 +203,53 @@ static enum tb_status conclude(struct hearing *hearing, struct tb_comparison *co
         well = tb_contest_summarize(&hearing->contests[i], TB_BASE, &hearing->gate->base.report) &&
                tb_contest_summarize(&hearing->contests[i], TB_NEW, &hearing->gate->new.report);
     enum tb_status status = well ? match(hearing, comparison, error) : tb_error_no_memory(error);
-    hearing->gate->new.report.complete = comparison->complete;
+    hearing->gate->new.report.complete = comparison->complete = complete;
     for (size_t i = 0; status == TB_OK && i < comparison->change_count; i++) {
         if (tb_change_is_open(&comparison->changes[i]) &&
             !rule_on(hearing, open_count, comparison, &comparison->changes[i]))
             status = tb_error_no_memory(error);
     }
     return status == TB_OK ? tb_comparison_enforce(comparison, hearing->gate->policy, error) : status;
+}
+
+/* ---- Stages ---- */
+
+static enum tb_status run_stage(struct hearing *hearing, size_t done, size_t goal, size_t open_count,
+                                struct tb_error *error)
+{
+    char stage[80];
+    snprintf(stage, sizeof stage, "pairs %zu to %zu, for %zu undecided", done + 1, goal, open_count);
+    announce(hearing, stage);
+    struct tb_progress *progress = &hearing->pairs.progress;
+    *progress = (struct tb_progress){
+        .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
+    int64_t started_ns = working_clock_ns();
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < hearing->gate->new.report.device_count; i++)
+        status = hearing->heats[i].count ? tb_pairs_run(&hearing->pairs, &hearing->heats[i], goal, error) : TB_OK;
+    if (progress->trials_done >= TB_SIDE_COUNT)
+        hearing->pair_ns = (double)(working_clock_ns() - started_ns) * TB_SIDE_COUNT / (double)progress->trials_done;
+    return status;
+}
+
+static enum tb_status run_stages(struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    size_t open_count;
+    for (size_t done = 1, goal = TB_PAIRS_FIRST_LOOK;
+         status == TB_OK && goal <= TB_PAIRS_LAST_LOOK && !tb_pairs_must_stop(&hearing->pairs) &&
+         (open_count = look(hearing)) > 0;
+         done = goal, goal *= 2) {
+        status = conclude(hearing, false, comparison, error);
+        if (status == TB_OK) {
+            hearing->gate->keep(hearing->gate->keeper, comparison);
+            status = run_stage(hearing, done, goal, open_count, error);
+        }
+    }
+    enum tb_status ending =
+        conclude(hearing, status == TB_OK && !tb_interrupt_signal(), comparison, status == TB_OK ? error : NULL);
+    hearing->gate->concluded = ending == TB_OK;
+    return status == TB_OK ? ending : status;
 }
 
 enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error)
@@ -239,15 +264,14 @@ enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *compariso
     enum tb_status status = check_side(&hearing, TB_BASE, error);
     if (status == TB_OK)
         status = check_side(&hearing, TB_NEW, error);
+    hearing.checked = !tb_interrupt_signal();
     if (status == TB_OK)
         status = match(&hearing, comparison, error);
     if (status == TB_OK)
         status = open_contests(&hearing, comparison, error);
     hearing.pair_ns = (double)(working_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);
     if (status == TB_OK)
-        status = run_pairs(&hearing, error);
-    if (status == TB_OK)
-        status = conclude(&hearing, comparison, error);
+        status = run_stages(&hearing, comparison, error);
     for (size_t i = 0; i < hearing.contest_count; i++)
         tb_contest_release(&hearing.contests[i]);
     tb_arena_release(&hearing.arena);

@@ -13,6 +13,8 @@
 
 enum { MOST_PAIRS_AT_ONCE = TB_PAIRS_FIRST_LOOK, MOST_STATIONS = MOST_PAIRS_AT_ONCE * TB_SIDE_COUNT };
 
+enum { MOST_BASE_FAULTS = 3 };
+
 /* An idle worker holds up to half a gigabyte of a GPU, so this leaves over nine tenths of it free. */
 static const int64_t DEVICE_BYTES_A_PAIR = INT64_C(12) << 30;
 
@@ -84,6 +86,9 @@ static void count_trial(struct tb_progress *progress)
 static void forfeit(struct leg *leg, struct tb_contest *contest, enum tb_side_index side, enum tb_result_status status,
                     const char *message)
 {
+    /* A base side that forfeits makes the result new, which passes. One stray fault must not hide a slowdown so. */
+    if (side == TB_BASE && tb_result_failed(status) && ++contest->base_faults < MOST_BASE_FAULTS)
+        return;
     /* It passed, and so it has stopped giving a time. */
     if (tb_result_passed(status)) {
         status = TB_RESULT_ERROR;

@@ -23,7 +23,7 @@ struct tb_pairs {
 /* Whether the process was interrupted, or the deadline has passed. */
 bool tb_pairs_must_stop(const struct tb_pairs *pairs);
 /* Brings each open contest of the heat up to `count` pairs, unless it must stop. A side that fails forfeits that
- * contest; what fails here is memory, or the whole of another tbench's run. */
+ * contest, though the base side has two more tries; what fails here is memory, or the whole of another tbench's run. */
 enum tb_status tb_pairs_run(struct tb_pairs *pairs, struct tb_heat *heat, size_t count, struct tb_error *error);
 
 /* The side that goes first in pair `pair`, from 0, of whatever is called `name`. It is random, but each side leads one

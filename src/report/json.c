@@ -189,7 +189,7 @@ static void write_warnings(struct tb_json_writer *json, const struct tb_warnings
     tb_json_end_list(json);
 }
 
-static void write_record(struct tb_json_writer *json, const struct tb_record *record)
+void tb_json_write_record(struct tb_json_writer *json, const struct tb_record *record)
 {
     tb_json_begin_object(json, NULL, TB_JSON_LINES);
     tb_json_write_text(json, "id", record->id);
@@ -220,7 +220,7 @@ static void write_records(struct tb_json_writer *json, const char *key, const st
 {
     tb_json_begin_list(json, key, TB_JSON_LINES);
     for (size_t i = 0; i < count; i++)
-        write_record(json, &records[i]);
+        tb_json_write_record(json, &records[i]);
     tb_json_end_list(json);
 }
 

@@ -90,7 +90,7 @@ enum tb_status tb_icd_list_find(struct tb_arena *arena, struct tb_icd_list *list
 
 char *tb_icd_folder_create(const char *library)
 {
-    char *folder = library ? tb_format("%s/tbench-icd-XXXXXX", setting("TMPDIR", "/tmp")) : NULL;
+    char *folder = library ? tb_format("%s/tbench-icd-XXXXXX", tb_temporary_folder()) : NULL;
     if (!folder || !mkdtemp(folder)) {
         free(folder);
         return NULL;

@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+enum { PATIENCE_NS = 800000000 };
+
 static volatile sig_atomic_t caught;
 static atomic_llong caught_at_ns;
 
@@ -37,4 +39,9 @@ void tb_interrupt_catch(void)
 int tb_interrupt_signal(void)
 {
     return caught;
+}
+
+bool tb_interrupt_is_overdue(void)
+{
+    return caught && tb_clock_ns() - caught_at_ns > PATIENCE_NS;
 }

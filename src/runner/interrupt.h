@@ -2,9 +2,13 @@
 #ifndef TB_RUNNER_INTERRUPT_H
 #define TB_RUNNER_INTERRUPT_H
 
+#include <stdbool.h>
+
 /* Catches SIGINT, SIGTERM and SIGHUP. One that comes over a second after the first ends the process at once. */
 void tb_interrupt_catch(void);
 /* The first signal caught, or 0. */
 int tb_interrupt_signal(void);
+/* Whether it came so long ago that the report must wait for no other process, however many there are. */
+bool tb_interrupt_is_overdue(void);
 
 #endif

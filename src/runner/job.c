@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 void tb_job_init(struct tb_job *job, const struct tb_item *item, const char *host, const struct tb_device_info *device)
 {
@@ -159,7 +160,6 @@ static bool summarize(struct tb_job *job, enum tb_metric metric, struct tb_arena
         if (!tb_samples_median(&job->task_ns[i].medians, &record->tasks[i].kernel_ns))
             return false;
     }
-    discard_times(job);
     /* A pass that launches nothing has only a wall time, whatever the case asked for. */
     bool asked = !record->wall_ns && job->item->variant->metric == TB_METRIC_KERNEL;
     record->metric = record->kernel_ns || asked ? metric : TB_METRIC_WALL;
@@ -204,7 +204,7 @@ static bool apply_known_to_fail(struct tb_job *job, struct tb_arena *arena)
     return tb_job_mark(job, record->status, message.message, arena);
 }
 
-bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena)
+static bool complete_records(struct tb_job *jobs, size_t count, struct tb_arena *arena)
 {
     enum tb_metric metric = metric_of(jobs, count);
     for (size_t i = 0; i < count; i++) {
@@ -216,4 +216,22 @@ bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena)
     for (size_t i = 0; concluded && i < count; i++)
         concluded = apply_known_to_fail(&jobs[i], arena);
     return concluded;
+}
+
+bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena)
+{
+    bool concluded = complete_records(jobs, count, arena);
+    for (size_t i = 0; i < count; i++)
+        discard_times(&jobs[i]);
+    return concluded;
+}
+
+/* The copies share the tasks' records, of which only the times are written, and those afresh on every conclusion. */
+const struct tb_job *tb_jobs_preview(const struct tb_job *jobs, size_t count, struct tb_arena *arena)
+{
+    struct tb_job *copies = tb_arena_alloc(arena, count, sizeof *copies);
+    if (!copies)
+        return NULL;
+    memcpy(copies, jobs, count * sizeof *copies);
+    return complete_records(copies, count, arena) ? copies : NULL;
 }

@@ -33,6 +33,8 @@ bool tb_job_is_timed(const struct tb_job *job);
 /* Completes the records of one point's variants on one device: times, metric, rates, warnings, speed-ups, gates
  * and `known_to_fail`. What they point at lives in `arena`. */
 bool tb_jobs_conclude(struct tb_job *jobs, size_t count, struct tb_arena *arena);
+/* Copies of the jobs, concluded, in `arena`; the jobs themselves can go on. Do not release the copies. */
+const struct tb_job *tb_jobs_preview(const struct tb_job *jobs, size_t count, struct tb_arena *arena);
 
 /* Gives the record this status and a copy of the message. An earlier failure stays, and its message comes first. */
 bool tb_job_mark(struct tb_job *job, enum tb_result_status status, const char *message, struct tb_arena *arena);

@@ -1,5 +1,6 @@
 libapp_la_SOURCES += \
 	src/base/folder.c src/base/folder.h \
+	src/runner/child.c src/runner/child.h \
 	src/runner/device_choice.c src/runner/device_choice.h \
 	src/runner/device_lock.c src/runner/device_lock.h \
 	src/runner/device_scope.c src/runner/device_scope.h \

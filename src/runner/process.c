@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "report/units.h"
+#include "runner/child.h"
 #include "runner/interrupt.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,15 +19,14 @@
 enum {
     SLICE_MS = 200,
     GRACE_MS = 5000, /* For a worker to end. A GPU's driver can hold even a killed one for seconds. */
-    HURRIED_GRACE_MS = 300,
     PRINTED_HEAD_BYTES = 4096,
     PRINTED_TAIL_BYTES = 2048,
-    BLOCK_BYTES = 65536, /* All that a pipe holds. */
-    CANNOT_EXEC = 127
+    BLOCK_BYTES = 65536 /* All that a pipe holds. */
 };
 
 struct tb_process {
     pid_t pid;
+    int lifeline;
     int channel;
     int output; /* Its standard output and error; -1 once they are closed. */
     enum tb_process_state state;
@@ -43,17 +42,11 @@ struct tb_process {
     size_t dropped_bytes; /* From after the head of `printed`. */
 };
 
-_Noreturn static void become_worker(pid_t supervisor, int channel, int output)
+_Noreturn static void become_worker(int channel)
 {
-    /* Its own group keeps the terminal's Ctrl-C from it, and lets one signal reach any compiler that it starts. */
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGPIPE, SIG_DFL);
     char descriptor[16];
     snprintf(descriptor, sizeof descriptor, "%d", channel);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (getppid() == supervisor && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(output, STDERR_FILENO) >= 0 && fcntl(channel, F_SETFD, 0) == 0) {
+    if (fcntl(channel, F_SETFD, 0) == 0) {
         char *arguments[] = {(char[]){"tbench"}, (char[]){TB_WORKER_COMMAND}, descriptor, NULL};
         /* Under Valgrind only opening the path gives the program; an execute-only program cannot be opened. */
         int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -61,8 +54,8 @@ _Noreturn static void become_worker(pid_t supervisor, int channel, int output)
             fexecve(program, arguments, environ);
         execv("/proc/self/exe", arguments);
     }
-    dprintf(output, "cannot start /proc/self/exe: %s\n", strerror(errno));
-    _exit(CANNOT_EXEC);
+    dprintf(STDERR_FILENO, "cannot start /proc/self/exe: %s\n", strerror(errno));
+    _exit(TB_CHILD_CANNOT_EXEC);
 }
 
 static void close_descriptor(int *descriptor)
@@ -77,16 +70,14 @@ enum tb_status tb_process_create(struct tb_process **process, struct tb_error *e
     struct tb_process *made = *process = calloc(1, sizeof *made);
     if (!made)
         return tb_error_no_memory(error);
-    /* If the program was started with SIGCHLD ignored, there would be no ending to wait for. */
-    signal(SIGCHLD, SIG_DFL);
     int channel[2] = {-1, -1};
     int output[2] = {-1, -1};
-    pid_t supervisor = getpid();
+    made->lifeline = -1;
     bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 &&
                      pipe2(output, O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0;
-    made->pid = connected ? fork() : -1;
+    made->pid = connected ? tb_child_fork(output[1], &made->lifeline) : -1;
     if (made->pid == 0)
-        become_worker(supervisor, channel[1], output[1]);
+        become_worker(channel[1]);
     int cause = errno;
     made->channel = channel[0];
     made->output = output[0];
@@ -144,8 +135,7 @@ static bool has_ended(struct tb_process *process)
 static void await_ending(struct tb_process *process)
 {
     int64_t start_ns = tb_clock_ns();
-    while (!has_ended(process) &&
-           (tb_clock_ns() - start_ns) / 1000000 < (tb_interrupt_signal() ? HURRIED_GRACE_MS : GRACE_MS)) {
+    while (!has_ended(process) && (tb_clock_ns() - start_ns) / 1000000 < GRACE_MS && !tb_interrupt_is_overdue()) {
         collect_printed(process);
         poll(NULL, 0, 1);
     }
@@ -170,6 +160,7 @@ void tb_process_destroy(struct tb_process *process)
         await_ending(process);
         waitpid(process->pid, NULL, WNOHANG);
     }
+    close_descriptor(&process->lifeline);
     close_descriptor(&process->output);
     tb_wire_release(&process->request);
     tb_wire_release(&process->reply);

@@ -1,5 +1,5 @@
 /* A worker process, as the supervisor sees it. It is this executable started afresh, in a process group of its own,
- * and the kernel kills it if the supervisor dies. What it prints is collected apart from its replies. */
+ * and the kernel kills that group if the supervisor dies. What it prints is collected apart from its replies. */
 #ifndef TB_RUNNER_PROCESS_H
 #define TB_RUNNER_PROCESS_H
 

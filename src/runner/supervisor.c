@@ -135,6 +135,45 @@ static void leave_device(struct tb_station *station)
     tb_device_lock_release();
 }
 
+/* Gives the keeper the records that these jobs, of one point on one device, would have if the run ended now. */
+static void keep(struct run *run, const struct tb_job *jobs, size_t count)
+{
+    const struct tb_keeper *keeper = run->observer->keeper;
+    if (!keeper || run->out_of_memory)
+        return;
+    struct tb_arena arena = {0};
+    const struct tb_job *previews = tb_jobs_preview(jobs, count, &arena);
+    for (size_t i = 0; previews && i < count; i++) {
+        size_t item = (size_t)(jobs[i].item - run->selection->items);
+        size_t device = (size_t)(jobs[i].record.device - run->report->devices);
+        if (jobs[i].rounds_done > 0)
+            keeper->put(keeper->context, item * run->report->device_count + device, &previews[i].record);
+    }
+    keeper->save(keeper->context);
+    run->out_of_memory = !previews;
+    tb_arena_release(&arena);
+}
+
+/* The variants' records depend on each other, so all are kept after the last. Keeping all after each would cost the
+ * square of their number; until then, only a result that is new, or has newly failed, is kept, by itself. */
+static void run_point(struct run *run, struct tb_station *station, const struct tb_device_claim *claim,
+                      struct tb_job *jobs, size_t count)
+{
+    bool any_ran = false;
+    for (size_t i = 0; i < count && !must_stop(run); i++) {
+        /* Each round starts one variant later, so that none always runs on a cool or on a hot device. */
+        struct tb_job *job = &jobs[(i + (size_t)run->progress.round - 1) % count];
+        if (trials_owed(run, job) == 0 || !take_device(run, claim))
+            continue;
+        run_trial(run, station, job);
+        any_ran = true;
+        if (i + 1 < count && (run->progress.round == 1 || !tb_job_is_timed(job)))
+            keep(run, job, 1);
+    }
+    if (any_ran)
+        keep(run, jobs, count);
+}
+
 static void run_round(struct run *run, size_t device, int round)
 {
     struct tb_station station = {.device = &run->devices->inventory.devices[device],
@@ -147,16 +186,11 @@ static void run_round(struct run *run, size_t device, int round)
     run->progress.device = station.device;
     run->progress.round = round + 1;
     struct tb_job *jobs = run->jobs + device * run->selection->count;
-    for (size_t first = 0, count; first < run->selection->count; first += count) {
+    for (size_t first = 0, count; first < run->selection->count && !must_stop(run); first += count) {
         count = variants_at(run->selection, first);
         if (tb_device_lock_is_due(&claim))
             leave_device(&station);
-        /* Each round starts one variant later, so that none always runs on a cool or on a hot device. */
-        for (size_t i = 0; i < count && !must_stop(run); i++) {
-            struct tb_job *job = &jobs[first + (i + (size_t)round) % count];
-            if (trials_owed(run, job) > 0 && take_device(run, &claim))
-                run_trial(run, &station, job);
-        }
+        run_point(run, &station, &claim, &jobs[first], count);
     }
     leave_device(&station);
 }

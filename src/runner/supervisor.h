@@ -16,6 +16,14 @@ struct tb_progress {
     int64_t left_ns; /* A guess; -1 until there is one. */
 };
 
+/* Is given results as they come, between trials, while no worker is busy. */
+struct tb_keeper {
+    void *context;
+    /* The record lives for the call, and replaces any earlier one at `place`: its index in a complete report. */
+    void (*put)(void *context, size_t place, const struct tb_record *record);
+    void (*save)(void *context); /* After each batch of them. */
+};
+
 struct tb_observer {
     void *context;
     /* Before each trial, and a few times a second during it. */
@@ -24,6 +32,7 @@ struct tb_observer {
     void (*printed)(void *context, const struct tb_progress *progress, const char *text);
     /* Of anything else that the user should know at once, such as a wait for a device. */
     void (*notice)(void *context, const char *message);
+    const struct tb_keeper *keeper; /* May be NULL. */
 };
 
 struct tb_run_options {

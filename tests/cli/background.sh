@@ -16,16 +16,24 @@ wait_until() {
     fail "gave up waiting for: $*"
 }
 
-# Workers are known by their folder, which is this test's own.
-workers() {
+# running_here NAME: prints the ids of such processes. They are known by their folder, which is this test's own.
+running_here() {
     local process
     for process in /proc/[0-9]*; do
-        if [[ $process/cwd -ef . ]] && grep -qs tbench-worker "$process/comm"; then echo "${process#/proc/}"; fi
+        if [[ $process/cwd -ef . ]] && grep -qsx "$1" "$process/comm"; then echo "${process#/proc/}"; fi
     done
 }
 
+nothing_runs_here() {
+    [[ -z $(running_here "$1") ]]
+}
+
+workers() {
+    running_here tbench-worker
+}
+
 no_workers() {
-    [[ -z $(workers) ]]
+    nothing_runs_here tbench-worker
 }
 
 # start COMMAND...: in the background, with its id in `pid`. It is killed if the test ends first.

@@ -1,5 +1,5 @@
-/* An OpenCL driver that misbehaves as soon as it is loaded, as BAD_ICD says: "crash", "hang", "exclusive", or nothing
- * at all. */
+/* An OpenCL driver that misbehaves as soon as it is loaded, as BAD_ICD says: "crash", "hang", "compile", "exclusive",
+ * or nothing at all. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,15 @@ static void claim_device(void)
     }
 }
 
+/* Waits for a child that never ends, as for a compiler. */
+static void compile(void)
+{
+    if (fork() == 0)
+        close(creat("compiling", 0600));
+    for (;;)
+        pause();
+}
+
 __attribute__((constructor)) static void misbehave(void)
 {
     const char *fault = getenv("BAD_ICD");
@@ -25,6 +34,8 @@ __attribute__((constructor)) static void misbehave(void)
         abort();
     if (fault && strcmp(fault, "exclusive") == 0)
         claim_device();
+    if (fault && strcmp(fault, "compile") == 0)
+        compile();
     while (fault && strcmp(fault, "hang") == 0)
         pause();
 }

@@ -4,6 +4,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 
 pocl_library=$(cat /etc/OpenCL/vendors/*pocl*.icd 2>/dev/null | head -n 1)
+# shellcheck disable=SC2034 # For the tests.
+bad_icd=$TB_BUILD_DIR/tests/cli/.libs/bad_icd.so
 unset OCL_ICD_FILENAMES POCL_DEVICES NO_COLOR
 export LC_ALL=C CUDA_VISIBLE_DEVICES=-1 ZE_AFFINITY_MASK=99
 ulimit -c 0
