@@ -52,7 +52,6 @@ static enum tb_status mark(struct tb_device_array *array, struct tb_error *error
     }
     for (int lane = 0; status == TB_OK && array->pool->checking && lane < array->buffer_count; lane++)
         status = tb_guard_write(array, lane, array->split ? array->capacity : array->length, error);
-    array->marked = status == TB_OK;
     return status;
 }
 
@@ -61,7 +60,7 @@ static enum tb_status list_transfers(struct tb_plan *plan, struct tb_subgraph *s
 {
     const struct tb_graph_array_options *spec = &plan->graph->arrays[index];
     const struct tb_device_array *array = &plan->pool.arrays[index];
-    struct tb_plan_array *state = &plan->arrays[index];
+    const struct tb_plan_array *state = &plan->arrays[index];
     if (array->split || !state->host)
         return TB_OK;
     const int64_t count = TB_MIN(array->length, state->host->length);
@@ -72,9 +71,7 @@ static enum tb_status list_transfers(struct tb_plan *plan, struct tb_subgraph *s
         subgraph->downloads[subgraph->download_count++] = transfer;
     if (spec->upload != TB_UPLOAD_FIRST || state->uploaded)
         return TB_OK;
-    enum tb_status status = tb_lanes_upload(&plan->pool.lanes, 0, transfer.span, transfer.host, TB_FOR_PLAN, error);
-    state->uploaded = status == TB_OK;
-    return status;
+    return tb_lanes_upload(&plan->pool.lanes, 0, transfer.span, transfer.host, TB_FOR_PLAN, error);
 }
 
 static enum tb_status lower_arrays(struct tb_plan *plan, struct tb_subgraph *subgraph, struct tb_error *error)
@@ -86,7 +83,14 @@ static enum tb_status lower_arrays(struct tb_plan *plan, struct tb_subgraph *sub
         if (status == TB_OK)
             status = list_transfers(plan, subgraph, subgraph->arrays[i], error);
     }
-    return tb_lanes_finish(&plan->pool.lanes, status, error);
+    status = tb_lanes_finish(&plan->pool.lanes, status, error);
+    /* Only now, since a command that was taken may still fail in the wait. */
+    for (size_t i = 0; status == TB_OK && i < subgraph->array_count; i++) {
+        struct tb_plan_array *state = &plan->arrays[subgraph->arrays[i]];
+        plan->pool.arrays[subgraph->arrays[i]].marked = true;
+        state->uploaded = state->uploaded || state->host;
+    }
+    return status;
 }
 
 enum tb_status tb_plan_admit(struct tb_plan *plan, size_t subgraph, struct tb_error *error)
