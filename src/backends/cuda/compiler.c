@@ -57,7 +57,10 @@ static enum tb_status check(const struct tb_nvrtc *nvrtc, nvrtcResult code, stru
 {
     if (code == NVRTC_SUCCESS)
         return TB_OK;
-    return tb_error_set(error, TB_BUILD_FAILED, "NVRTC failed with %s", nvrtc->GetErrorString(code));
+    enum tb_status status = code == NVRTC_ERROR_INTERNAL_ERROR ? TB_DRIVER : TB_BUILD_FAILED;
+    if (code == NVRTC_ERROR_OUT_OF_MEMORY)
+        status = TB_NO_MEMORY;
+    return tb_error_set(error, status, "NVRTC failed with %s", nvrtc->GetErrorString(code));
 }
 
 static enum tb_status failure_with_log(const struct tb_nvrtc *nvrtc, nvrtcProgram program, nvrtcResult code,

@@ -2,10 +2,11 @@
 
 #include "base/library.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,14 +20,14 @@ static const struct tb_symbol symbols[] = {
 
 static void load_from(struct tb_nvrtc *nvrtc, const char *prefix, int major)
 {
-    char *file = tb_format("%s%slibnvrtc.so.%d", prefix, *prefix ? "/lib64/" : "", major);
-    if (file && tb_library_load(file, symbols, TB_COUNT(symbols), nvrtc, NULL) == TB_OK) {
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%s%slibnvrtc.so.%d", prefix, *prefix ? "/lib64/" : "", major);
+    if (tb_library_load(file, symbols, TB_COUNT(symbols), nvrtc, NULL) == TB_OK) {
         void *inside = NULL;
         Dl_info library;
         memcpy(&inside, &nvrtc->CreateProgram, sizeof inside);
         nvrtc->path = dladdr(inside, &library) ? library.dli_fname : "";
     }
-    free(file);
 }
 
 /* The toolkit's installer does not always tell the dynamic linker where it is. */

@@ -184,11 +184,11 @@ static enum tb_status compile_with(const struct tb_ze_toolchain *tools, const ch
 /* ---- Choosing the tools ---- */
 
 static struct {
-    pthread_once_t once;
-    enum tb_status status;
+    pthread_mutex_t lock;
+    enum tb_status status; /* TB_NO_MEMORY until a search has run to its end. */
     struct tb_error error;
     struct tb_ze_toolchain tools;
-} chosen = {.once = PTHREAD_ONCE_INIT};
+} chosen = {.lock = PTHREAD_MUTEX_INITIALIZER, .status = TB_NO_MEMORY};
 
 /* So that a broken installation is not blamed on the user's kernel. The cache remembers a pass. */
 static enum tb_status try_tools(const struct tb_ze_toolchain *tools, struct tb_error *error)
@@ -200,16 +200,20 @@ static enum tb_status try_tools(const struct tb_ze_toolchain *tools, struct tb_e
     return status;
 }
 
-static void choose_tools(void)
+static enum tb_status choose_tools(struct tb_error *error)
 {
-    chosen.status = tb_ze_toolchain_find(try_tools, &chosen.tools, &chosen.error);
+    pthread_mutex_lock(&chosen.lock);
+    if (chosen.status == TB_NO_MEMORY)
+        chosen.status = tb_ze_toolchain_find(try_tools, &chosen.tools, &chosen.error);
+    const enum tb_status status =
+        chosen.status == TB_OK ? TB_OK : tb_error_set(error, chosen.status, "%s", chosen.error.message);
+    pthread_mutex_unlock(&chosen.lock);
+    return status;
 }
 
 enum tb_status tb_ze_compile(const char *source, const char *flags, const char *extensions, struct tb_text *spirv,
                              struct tb_error *error)
 {
-    pthread_once(&chosen.once, choose_tools);
-    if (chosen.status != TB_OK)
-        return tb_error_set(error, chosen.status, "%s", chosen.error.message);
-    return compile_with(&chosen.tools, source, flags, extensions, spirv, error);
+    const enum tb_status status = choose_tools(error);
+    return status == TB_OK ? compile_with(&chosen.tools, source, flags, extensions, spirv, error) : status;
 }

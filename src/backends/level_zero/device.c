@@ -41,11 +41,16 @@ static enum tb_status list_all(struct tb_error *error)
     if (status != TB_OK)
         return status;
 
-    /* A driver that fails must not hide another's devices: its error counts only if there are none. */
+    /* A driver that fails must not hide another's devices: its error counts only if there are none. It lists all of
+     * its own or none, since a short list would pass for the whole. */
     status = tb_error_set(error, TB_UNAVAILABLE, "no Level Zero device can run SPIR-V kernels: it takes an Intel GPU");
     for (uint32_t i = 0; i < count; i++) {
-        if (list_driver(drivers[i], error) == TB_NO_MEMORY)
-            return TB_NO_MEMORY;
+        const size_t before = known.list.count;
+        const enum tb_status listed = list_driver(drivers[i], error);
+        if (listed == TB_NO_MEMORY)
+            return listed;
+        if (listed != TB_OK)
+            known.list.count = before;
     }
     for (size_t i = 0; i < known.list.count; i++) {
         struct tb_ze_device *device = known.list.entries[i].handle;

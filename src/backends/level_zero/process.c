@@ -91,8 +91,10 @@ enum tb_status tb_ze_process_run(const char *const *argv, const void *input, siz
     int cause = open_streams(streams, input, input_bytes);
     if (!cause)
         cause = start(argv, streams, &child);
-    enum tb_status status = cause ? tb_error_set(error, TB_IO, "cannot start %s: %s", argv[0], strerror(cause))
-                                  : finish(tb_path_name(argv[0]), child, streams, output, error);
+    const bool exhausted = cause == ENOMEM || cause == EAGAIN || cause == EMFILE || cause == ENFILE;
+    enum tb_status status =
+        cause ? tb_error_set(error, exhausted ? TB_NO_MEMORY : TB_IO, "cannot start %s: %s", argv[0], strerror(cause))
+              : finish(tb_path_name(argv[0]), child, streams, output, error);
     for (int i = 0; i < STREAM_COUNT && streams[i] >= 0; i++)
         close(streams[i]);
     return status;

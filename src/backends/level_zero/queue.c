@@ -16,6 +16,7 @@ enum list_state { LIST_IDLE, LIST_OPEN, LIST_RUNNING };
 struct list {
     ze_command_list_handle_t commands;
     ze_fence_handle_t fence;
+    bool fence_used; /* It needs a reset before the next submission. */
     enum list_state state;
     struct list *earlier_replay;
 };
@@ -56,8 +57,10 @@ static enum tb_status list_init(const struct queue *queue, struct list *list, st
 
 static enum tb_status list_submit(struct queue *queue, struct list *list, struct tb_error *error)
 {
-    enum tb_status status =
-        TB_ZE(error, CommandQueueExecuteCommandLists, queue->handle, 1, &list->commands, list->fence);
+    enum tb_status status = list->fence_used ? TB_ZE(error, FenceReset, list->fence) : TB_OK;
+    list->fence_used = true;
+    if (status == TB_OK)
+        status = TB_ZE(error, CommandQueueExecuteCommandLists, queue->handle, 1, &list->commands, list->fence);
     if (status == TB_OK)
         list->state = LIST_RUNNING;
     return status;
@@ -66,8 +69,7 @@ static enum tb_status list_submit(struct queue *queue, struct list *list, struct
 static enum tb_status list_await(struct list *list, struct tb_error *error)
 {
     list->state = LIST_IDLE;
-    enum tb_status status = TB_ZE(error, FenceHostSynchronize, list->fence, UINT64_MAX);
-    return status == TB_OK ? TB_ZE(error, FenceReset, list->fence) : status;
+    return TB_ZE(error, FenceHostSynchronize, list->fence, UINT64_MAX);
 }
 
 /* Waits for a list of the ring, if it is running, and empties it. That cannot be left until it is next used: the

@@ -79,6 +79,11 @@ static bool find_plain_pair(struct tb_ze_toolchain *toolchain, struct tb_error *
     return false;
 }
 
+static bool ends_search(enum tb_status trial_status)
+{
+    return trial_status == TB_OK || trial_status == TB_NO_MEMORY;
+}
+
 enum tb_status tb_ze_toolchain_find(tb_ze_toolchain_trial *trial, struct tb_ze_toolchain *toolchain,
                                     struct tb_error *error)
 {
@@ -86,12 +91,15 @@ enum tb_status tb_ze_toolchain_find(tb_ze_toolchain_trial *trial, struct tb_ze_t
     struct tb_error cause = {"PATH has no such pair"};
     if (only && only[0])
         tb_error_write(&cause, "PATH has no such pair for TBENCH_LLVM_VERSION=%s", only);
-    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
-        if (find_numbered_pair(version, toolchain) && trial(toolchain, &cause) == TB_OK)
-            return TB_OK;
+    enum tb_status status = TB_BUILD_FAILED;
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION && !ends_search(status); version--) {
+        if (find_numbered_pair(version, toolchain))
+            status = trial(toolchain, &cause);
     }
-    if (find_plain_pair(toolchain, &cause) && trial(toolchain, &cause) == TB_OK)
-        return TB_OK;
+    if (!ends_search(status) && find_plain_pair(toolchain, &cause))
+        status = trial(toolchain, &cause);
+    if (ends_search(status))
+        return status == TB_OK ? TB_OK : tb_error_set(error, status, "%s", cause.message);
     return tb_error_set(error, TB_UNSUPPORTED,
                         "OpenCL C needs clang and llvm-spirv of one version on Level Zero: install clang-N and "
                         "llvm-spirv-N (N is 15 on Debian 12), or give a .spv file; %s",

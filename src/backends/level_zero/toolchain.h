@@ -21,7 +21,8 @@ struct tb_ze_toolchain {
 typedef enum tb_status tb_ze_toolchain_trial(const struct tb_ze_toolchain *toolchain, struct tb_error *error);
 
 /* Gives the first pair that passes `trial`: those with a version in their names, newest first, then the plain names.
- * TBENCH_LLVM_VERSION, if set, allows only that version. TB_UNSUPPORTED, with what to install, if none passes. */
+ * TBENCH_LLVM_VERSION, if set, allows only that version. TB_UNSUPPORTED, with what to install, if none passes.
+ * A trial that could not be held, for want of memory or of a process, ends the search with its own error. */
 enum tb_status tb_ze_toolchain_find(tb_ze_toolchain_trial *trial, struct tb_ze_toolchain *toolchain,
                                     struct tb_error *error);
 

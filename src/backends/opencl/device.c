@@ -154,8 +154,12 @@ static enum tb_status add_platform(struct tb_device_list *found, cl_platform_id 
     enum tb_status status = tb_opencl_check(code, "clGetDeviceIDs", error);
     if (status == TB_OK)
         status = platform_name(platform, name, error);
+    const size_t before = found->count;
     for (cl_uint i = 0; status == TB_OK && i < count && i < MAX_DEVICES; i++)
         status = add_device(found, squeeze_spaces(name), devices[i], error);
+    /* All of its devices or none, since a short list would pass for the whole. */
+    if (status != TB_OK)
+        found->count = before;
     return status;
 }
 

@@ -54,7 +54,10 @@ static enum tb_status compile(struct program *self, const struct tb_build *build
     free(flags);
     if (code == CL_COMPILER_NOT_AVAILABLE)
         return tb_error_set(error, TB_UNSUPPORTED, "this OpenCL driver has no compiler");
-    return code == CL_SUCCESS ? TB_OK : build_failure(self, build->data, code, error);
+    /* Drivers blame a source with many codes, but these two are never its fault. */
+    if (code == CL_SUCCESS || code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY)
+        return tb_opencl_check(code, "clBuildProgram", error);
+    return build_failure(self, build->data, code, error);
 }
 
 enum tb_status tb_opencl_program_create(struct tb_context *context, const struct tb_build *build,
