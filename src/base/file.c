@@ -14,7 +14,7 @@ enum { MOST_LINKS = 40 }; /* As in Linux. */
 
 static enum tb_status cannot(const char *verb, const char *path, int cause, struct tb_error *error)
 {
-    return tb_error_set(error, TB_IO, "cannot %s %s: %s", verb, path, strerror(cause));
+    return tb_error_set(error, cause == ENOMEM ? TB_NO_MEMORY : TB_IO, "cannot %s %s: %s", verb, path, strerror(cause));
 }
 
 enum tb_status tb_file_read(const char *path, size_t limit_bytes, struct tb_text *contents, struct tb_error *error)

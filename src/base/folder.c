@@ -35,6 +35,8 @@ enum tb_status tb_folder_list(const char *folder, const char *extension, struct 
     *listing = (struct tb_folder_listing){0};
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, by_name);
+    if (count < 0 && errno == ENOMEM)
+        return tb_error_no_memory(error);
     if (count < 0)
         return tb_error_set(error, TB_IO, "cannot read the folder %s: %s", folder, strerror(errno));
     listing->paths = tb_arena_alloc(arena, (size_t)count, sizeof *listing->paths);

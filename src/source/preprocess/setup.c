@@ -86,8 +86,11 @@ static const struct tb_source_file *load(struct tb_job *job, struct tb_setup *se
     struct tb_text contents = {0};
     struct tb_error error;
     struct tb_source_file *file = NULL;
-    if (tb_file_read(path, MAX_INCLUDED_BYTES, &contents, &error) == TB_OK)
+    const enum tb_status status = tb_file_read(path, MAX_INCLUDED_BYTES, &contents, &error);
+    if (status == TB_OK)
         file = tb_job_alloc(job, 1, sizeof *file);
+    else if (status == TB_NO_MEMORY)
+        job->status = status;
     else
         tb_job_fail(job, place, "%s", error.message);
     if (file) {
