@@ -31,6 +31,16 @@ static int print(struct tb_text *out)
     return tb_console_exit_code(tb_console_write(stdout, out, &error), &error);
 }
 
+/* The supervisor quotes what a worker printed before it ended. */
+static int serve(const char *channel)
+{
+    struct tb_error error;
+    if (tb_worker_serve((int)strtol(channel, NULL, 10), &error) == TB_OK)
+        return TB_EXIT_OK;
+    tb_console_complain(error.message);
+    return TB_EXIT_FAILED;
+}
+
 static int dispatch(const struct tb_settings *settings)
 {
     if (!settings->help && !settings->version)
@@ -46,7 +56,7 @@ static int dispatch(const struct tb_settings *settings)
 int main(int argc, char **argv)
 {
     if (argc == 3 && strcmp(argv[1], TB_WORKER_COMMAND) == 0)
-        return tb_worker_serve((int)strtol(argv[2], NULL, 10)) ? TB_EXIT_OK : TB_EXIT_FAILED;
+        return serve(argv[2]);
     if (argc == 3 && strcmp(argv[1], TB_MANUAL_COMMAND) == 0)
         return print_manual_page(argv[2]);
     struct tb_text out = {0};

@@ -277,6 +277,8 @@ static void describe_ending(const struct tb_process *process, struct tb_text *ou
     else if (process->state == TB_PROCESS_OVERRAN)
         tb_text_printf(out, "timed out after %s",
                        tb_figure_time((double)process->limit_ns, &(struct tb_style){0}).text);
+    else if (process->reply.bytes.failed)
+        tb_text_append(out, "out of host memory for the worker's reply");
     else if (!ending->si_pid)
         tb_text_append(out, "the worker's reply was lost or damaged");
     else if (ending->si_code == CLD_EXITED)
@@ -303,7 +305,8 @@ bool tb_process_reply(struct tb_process *process, struct tb_arena *arena, struct
     tb_process_take_printed(process, &printed);
     if (printed.length)
         tb_text_printf(&ending, "; it printed:\n%s", printed.data);
-    tb_error_write(error, "%s", ending.failed ? "the worker did not reply" : ending.data);
+    tb_error_write(error, "%s",
+                   ending.failed ? "the worker did not reply, and the host is out of memory" : ending.data);
     tb_text_release(&printed);
     tb_text_release(&ending);
     return false;

@@ -34,7 +34,7 @@ void *tb_wire_list(struct tb_wire *wire, const void *items, size_t *count, size_
     /* A worker's memory may be corrupt. Every item takes at least a byte, which bounds what it can ask for. */
     tb_wire_require(wire, *count <= wire->bytes.length - wire->position);
     void *list = tb_wire_ok(wire) ? tb_arena_alloc(wire->arena, *count, item_bytes) : NULL;
-    tb_wire_require(wire, list != NULL);
+    wire->bytes.failed |= !list && !wire->damaged;
     if (!list)
         *count = 0;
     return list;
@@ -60,12 +60,12 @@ void tb_wire_text(struct tb_wire *wire, const char **text)
 
 void tb_wire_require(struct tb_wire *wire, bool valid)
 {
-    wire->bytes.failed |= !valid;
+    wire->damaged |= !valid;
 }
 
 bool tb_wire_ok(const struct tb_wire *wire)
 {
-    return !wire->bytes.failed;
+    return !wire->bytes.failed && !wire->damaged;
 }
 
 void tb_wire_release(struct tb_wire *wire)

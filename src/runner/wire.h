@@ -14,6 +14,7 @@ struct tb_wire {
     struct tb_text bytes;   /* A frame: its own size as a uint64_t, then the message. */
     struct tb_arena *arena; /* Set while reading: text and lists are put there. */
     size_t position;
+    bool damaged; /* What was read makes no sense. Running out of memory sets `bytes.failed` instead. */
 };
 
 /* For numbers, and structs that hold only numbers. */

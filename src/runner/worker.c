@@ -149,13 +149,19 @@ static bool send_frame(int channel, const struct tb_wire *wire)
     return true;
 }
 
-static bool answer(struct worker *worker, int channel, struct tb_wire *incoming)
+static enum tb_status wire_failure(const struct tb_wire *wire, struct tb_error *error)
+{
+    return wire->bytes.failed ? tb_error_no_memory(error)
+                              : tb_error_set(error, TB_IO, "the worker's channel is broken");
+}
+
+static enum tb_status answer(struct worker *worker, int channel, struct tb_wire *incoming, struct tb_error *failure)
 {
     struct tb_request request = {0};
     tb_wire_open(incoming, &worker->passing);
     tb_wire_request(incoming, &request);
     if (!tb_wire_ok(incoming))
-        return false;
+        return wire_failure(incoming, failure);
     struct tb_error error = {""};
     struct tb_reply reply = {.message = error.message};
     reply.status = handlers[request.kind](worker, &request, &reply, &error);
@@ -166,22 +172,23 @@ static bool answer(struct worker *worker, int channel, struct tb_wire *incoming)
     tb_arena_release(&worker->passing);
     fflush(NULL);
     bool sent = tb_wire_ok(&outgoing) && send_frame(channel, &outgoing);
+    enum tb_status status = sent ? TB_OK : wire_failure(&outgoing, failure);
     tb_wire_release(&outgoing);
-    return sent;
+    return status;
 }
 
-bool tb_worker_serve(int channel)
+enum tb_status tb_worker_serve(int channel, struct tb_error *error)
 {
     if (fcntl(channel, F_SETFD, FD_CLOEXEC) != 0)
-        return false;
+        return tb_error_set(error, TB_IO, "a worker needs the channel that tbench gives it");
     prctl(PR_SET_NAME, "tbench-worker");
     /* What a driver prints just before it crashes is what matters most. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     struct worker worker = {0};
     struct tb_wire incoming = {0};
-    bool well = true;
-    while (well && receive_frame(channel, &incoming)) {
-        well = answer(&worker, channel, &incoming);
+    enum tb_status status = TB_OK;
+    while (status == TB_OK && receive_frame(channel, &incoming)) {
+        status = answer(&worker, channel, &incoming, error);
         tb_wire_release(&incoming);
     }
     tb_wire_release(&incoming);
@@ -191,5 +198,5 @@ bool tb_worker_serve(int channel)
     tb_device_map_destroy(worker.map);
     tb_arena_release(&worker.passing);
     tb_arena_release(&worker.lasting);
-    return well;
+    return status;
 }

@@ -2,9 +2,9 @@
 #ifndef TB_RUNNER_WORKER_H
 #define TB_RUNNER_WORKER_H
 
-#include <stdbool.h>
+#include "base/error.h"
 
-/* Answers the requests that come over `channel` until it is closed. False if it had to stop sooner. */
-bool tb_worker_serve(int channel);
+/* Answers the requests that come over `channel` until it is closed. Fails if it had to stop sooner. */
+enum tb_status tb_worker_serve(int channel, struct tb_error *error);
 
 #endif
