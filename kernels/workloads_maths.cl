@@ -45,5 +45,5 @@ kernel void mandelbrot_escape(global int4 *counts, float left, float top, float 
             count -= inside;
         }
     }
-    counts[y * get_global_size(0) + x] = min(count, limit);
+    counts[y * get_global_size(0) + x] = min(count, (int4)(limit));
 }
