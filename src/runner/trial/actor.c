@@ -150,7 +150,7 @@ void tb_actor_destroy(struct tb_actor *actor)
     tb_plan_destroy(actor->plan);
     for (size_t i = 0; actor->arrays && i < actor->variant->array_count; i++) {
         struct tb_actor_array *array = &actor->arrays[i];
-        if (actor->thread == 0 || !array->spec->shared)
+        if (actor->thread == 0 || !actor->variant->arrays[i].shared)
             tb_array_destroy(array->host);
         free(array->initial_values);
         free(array->current.copy);
