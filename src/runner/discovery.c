@@ -168,6 +168,14 @@ static bool add_backend(struct tb_discovery *found, const struct probe *probes, 
     return explain_backend(found, backend, probes, count);
 }
 
+static bool add_machine(struct tb_discovery *found, const struct probe *probe)
+{
+    found->machine = probe->reply.machine;
+    if (probe->reply.status != TB_OK)
+        tb_text_printf(&found->warnings, "the machine could not be described: %s\n", probe->reply.message);
+    return !found->warnings.failed;
+}
+
 static bool gather(const struct survey *survey)
 {
     struct tb_discovery *found = survey->found;
@@ -182,10 +190,7 @@ static bool gather(const struct survey *survey)
         const struct probe *probe = &survey->probes[first];
         while (end < survey->count && survey->probes[end].driver.backend == probe->driver.backend)
             end++;
-        if (probe->driver.backend)
-            gathered = add_backend(found, probe, end - first);
-        else
-            found->machine = probe->reply.machine;
+        gathered = probe->driver.backend ? add_backend(found, probe, end - first) : add_machine(found, probe);
     }
     return gathered;
 }

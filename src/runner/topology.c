@@ -36,22 +36,26 @@ static const char *cpu_model(hwloc_topology_t topology)
     return NULL;
 }
 
-void tb_topology_describe(struct tb_machine *machine, struct tb_arena *arena)
+bool tb_topology_describe(struct tb_machine *machine, struct tb_arena *arena)
 {
     struct utsname system;
     if (uname(&system) == 0) {
         char os[sizeof system];
         snprintf(os, sizeof os, "%s %s %s", system.sysname, system.release, system.machine);
         machine->os = tb_arena_string(arena, os);
+        if (!machine->os)
+            return false;
     }
     hwloc_topology_t topology = load_topology(false);
     if (!topology)
-        return;
+        return true;
     const char *model = cpu_model(topology);
     machine->cpu = model ? tb_arena_string(arena, model) : NULL;
     machine->cores = (int)hwloc_get_nbobjs_by_depth(topology, hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE));
     machine->numa_nodes = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE);
+    const bool whole = machine->cpu || !model;
     hwloc_topology_destroy(topology);
+    return whole;
 }
 
 /* -1 if the device is not found, or is as near to several nodes. */

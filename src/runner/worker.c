@@ -36,9 +36,7 @@ static enum tb_status describe_machine(struct worker *worker, const struct tb_re
                                        struct tb_error *error)
 {
     (void)request;
-    (void)error;
-    tb_topology_describe(&reply->machine, &worker->passing);
-    return TB_OK;
+    return tb_topology_describe(&reply->machine, &worker->passing) ? TB_OK : tb_error_no_memory(error);
 }
 
 static enum tb_status discover(struct worker *worker, const struct tb_request *request, struct tb_reply *reply,
