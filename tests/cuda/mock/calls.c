@@ -1,6 +1,8 @@
 /* What every call goes through: the look-up, the log, injected failures and the rules about contexts. */
 #include "mock.h"
 
+#include "../../inject/inject.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -20,14 +22,19 @@ long mock_setting(const char *name, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
-static void log_line(const char *prefix, const char *text)
+static void write_line(const char *variable, const char *prefix, const char *text)
 {
-    const char *path = getenv("TB_MOCK_CUDA_LOG");
+    const char *path = getenv(variable);
     const int file = path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
     if (file < 0)
         return;
     dprintf(file, "%s%s\n", prefix, text);
     close(file);
+}
+
+static void log_line(const char *prefix, const char *text)
+{
+    write_line("TB_MOCK_CUDA_LOG", prefix, text);
 }
 
 void mock_violation(const char *format, ...)
@@ -39,6 +46,7 @@ void mock_violation(const char *format, ...)
     va_end(args);
     fprintf(stderr, "mock libcuda: %s\n", message);
     log_line("violation: ", message);
+    write_line("TB_MOCK_CUDA_VIOLATIONS", "", message);
     _exit(EX_SOFTWARE);
 }
 
@@ -66,6 +74,9 @@ static long count_call(const char *order, bool named)
 
 static CUresult injected_failure(const char *name)
 {
+    char call[64] = "cu";
+    if (inject_fails_call(strncat(call, name, sizeof call - sizeof "cu")))
+        return CUDA_ERROR_UNKNOWN;
     const char *order = getenv("TB_MOCK_CUDA_FAIL");
     if (!order)
         order = "";

@@ -8,12 +8,14 @@
  * The environment is read at each call:
  *   TB_MOCK_CUDA_LOG      A file that gets a line for each call ("cuInit"), injected failure ("failed cuInit") and
  *                         broken rule ("violation: ...").
+ *   TB_MOCK_CUDA_VIOLATIONS  A file that gets only the broken rules.
  *   TB_MOCK_CUDA_FAIL     "CALL CODE N": the Nth such call since this was set gives that code. "*" is any call.
  *   TB_MOCK_CUDA_MISSING  A call that the driver lacks.
  *   TB_MOCK_CUDA_DEVICES  0 to 2. Default 1.
  *   TB_MOCK_CUDA_DRIVER   The driver's version. Default: the toolkit's.
  *   TB_MOCK_CUDA_SM       The cards' architecture. Default 80.
  *   TB_MOCK_CUDA_FREE     The bytes that can be allocated. Default: all that a card has.
+ * Its calls also fail as tests/inject/inject.h says.
  */
 #ifndef TB_TESTS_CUDA_MOCK_H
 #define TB_TESTS_CUDA_MOCK_H

@@ -132,7 +132,8 @@ static CUresult ModuleGetFunction(CUfunction *handle, CUmodule module, const cha
 {
     const CUresult code = MOCK_CALL(CONTEXT);
     const struct function *function = ((struct module *)mock_find(MOCK_MODULE, (uintptr_t)module))->functions;
-    while (function && strcmp(function->name, name) != 0)
+    /* The mock NVRTC's one kernel answers to any name. */
+    while (function && strcmp(function->name, name) != 0 && strcmp(function->name, "*") != 0)
         function = function->sibling;
     if (code != CUDA_SUCCESS || !function)
         return code != CUDA_SUCCESS ? code : CUDA_ERROR_NOT_FOUND;

@@ -18,6 +18,11 @@ bool emu_has_fp64(void)
     return !getenv("TB_ZE_NO_FP64");
 }
 
+bool emu_runs_kernels(void)
+{
+    return !getenv("TB_ZE_NO_KERNELS");
+}
+
 /* The protocol of every call that lists things. Gives how many of them to write. */
 static uint32_t to_write(uint32_t *count, const void *items, uint32_t available)
 {
@@ -28,27 +33,27 @@ static uint32_t to_write(uint32_t *count, const void *items, uint32_t available)
 
 static ze_result_t init(ze_init_flags_t flags UNUSED)
 {
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeInit");
 }
 
 static ze_result_t get_drivers(uint32_t *count, ze_driver_handle_t *drivers)
 {
     if (to_write(count, drivers, 1))
         drivers[0] = (ze_driver_handle_t)&the_driver;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDriverGet");
 }
 
 static ze_result_t get_api_version(ze_driver_handle_t driver UNUSED, ze_api_version_t *version)
 {
     *version = ZE_API_VERSION_1_3;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDriverGetApiVersion");
 }
 
 static ze_result_t get_driver_properties(ze_driver_handle_t driver UNUSED, ze_driver_properties_t *properties)
 {
     emu_require_type(properties, DRIVER_PROPERTIES);
     properties->driverVersion = 0x01020003;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDriverGetProperties");
 }
 
 static ze_result_t get_extensions(ze_driver_handle_t driver UNUSED, uint32_t *count,
@@ -57,7 +62,7 @@ static ze_result_t get_extensions(ze_driver_handle_t driver UNUSED, uint32_t *co
     if (to_write(count, extensions, 1))
         extensions[0] = (ze_driver_extension_properties_t){ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME,
                                                            ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0};
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDriverGetExtensionProperties");
 }
 
 static ze_result_t get_devices(ze_driver_handle_t driver UNUSED, uint32_t *count, ze_device_handle_t *devices)
@@ -65,7 +70,7 @@ static ze_result_t get_devices(ze_driver_handle_t driver UNUSED, uint32_t *count
     emu_require(*count <= 1, "more devices are asked for than were counted; Intel's driver would leave the count");
     if (to_write(count, devices, 1))
         devices[0] = (ze_device_handle_t)&the_device;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGet");
 }
 
 static ze_result_t get_properties(ze_device_handle_t device UNUSED, ze_device_properties_t *properties)
@@ -91,7 +96,7 @@ static ze_result_t get_properties(ze_device_handle_t device UNUSED, ze_device_pr
         .uuid = {"tbench emulated"},
         .name = "Emulated Level Zero device (test driver on PoCL)",
     };
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetProperties");
 }
 
 static ze_result_t get_compute(ze_device_handle_t device UNUSED, ze_device_compute_properties_t *properties)
@@ -104,7 +109,7 @@ static ze_result_t get_compute(ze_device_handle_t device UNUSED, ze_device_compu
     properties->maxSharedLocalMemory = EMU_LOCAL_BYTES;
     properties->numSubGroupSizes = 1;
     properties->subGroupSizes[0] = EMU_SUBGROUP;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetComputeProperties");
 }
 
 static ze_result_t get_module(ze_device_handle_t device UNUSED, ze_device_module_properties_t *properties)
@@ -113,7 +118,7 @@ static ze_result_t get_module(ze_device_handle_t device UNUSED, ze_device_module
     properties->spirvVersionSupported = ZE_MAKE_VERSION(1, 2);
     properties->flags = ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS | (emu_has_fp64() ? ZE_DEVICE_MODULE_FLAG_FP64 : 0);
     properties->maxArgumentsSize = 2048;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetModuleProperties");
 }
 
 static ze_result_t get_groups(ze_device_handle_t device UNUSED, uint32_t *count,
@@ -127,7 +132,7 @@ static ze_result_t get_groups(ze_device_handle_t device UNUSED, uint32_t *count,
         groups[i].maxMemoryFillPatternSize = EMU_MAX_PATTERN_BYTES;
         groups[i].numQueues = EMU_ENGINES;
     }
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetCommandQueueGroupProperties");
 }
 
 static ze_result_t get_memory(ze_device_handle_t device UNUSED, uint32_t *count,
@@ -138,7 +143,7 @@ static ze_result_t get_memory(ze_device_handle_t device UNUSED, uint32_t *count,
         emu_require(!memories->pNext, "memory properties are chained to an extension that the driver did not list");
         memories->totalSize = emu_memory_bytes();
     }
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetMemoryProperties");
 }
 
 static ze_result_t get_caches(ze_device_handle_t device UNUSED, uint32_t *count, ze_device_cache_properties_t *caches)
@@ -147,12 +152,14 @@ static ze_result_t get_caches(ze_device_handle_t device UNUSED, uint32_t *count,
         emu_require_type(caches, DEVICE_CACHE_PROPERTIES);
         caches->cacheSize = 4 << 20;
     }
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeDeviceGetCacheProperties");
 }
 
 static ze_result_t context_create(ze_driver_handle_t driver UNUSED, const ze_context_desc_t *desc,
                                   ze_context_handle_t *handle)
 {
+    if (emu_outcome("zeContextCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, CONTEXT_DESC);
     struct emu_object *context = emu_create(EMU_CONTEXT, sizeof *context, NULL);
     *handle = context->handle;
@@ -164,7 +171,7 @@ static ze_result_t context_destroy(ze_context_handle_t handle)
     /* A fault that can be planted from outside, to show that a leak in one of tbench's workers is seen too. */
     if (!getenv("TB_ZE_PLANT_LEAK"))
         emu_destroy(emu_find(handle, EMU_CONTEXT));
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeContextDestroy");
 }
 
 EMU_TABLE(Global, global)

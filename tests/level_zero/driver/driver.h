@@ -7,6 +7,7 @@
 #ifndef TB_TESTS_LEVEL_ZERO_DRIVER_H
 #define TB_TESTS_LEVEL_ZERO_DRIVER_H
 
+#include "../../inject/inject.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "pocl.h"
@@ -20,6 +21,13 @@
 /* Starts the function through which the loader asks for a `table` of calls. What is left unset is refused. */
 #define EMU_TABLE(Name, name) \
     ze_result_t zeGet##Name##ProcAddrTable(ze_api_version_t version UNUSED, ze_##name##_dditable_t *table)
+
+/* What a call gives, as tests/inject/inject.h says. One that makes, starts or sets something asks first, and does
+ * nothing if it fails; any other asks last. */
+static inline ze_result_t emu_outcome(const char *call)
+{
+    return inject_fails_call(call) ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
+}
 
 /* ---- The device ---- */
 
@@ -39,6 +47,8 @@ enum {
 
 uint64_t emu_memory_bytes(void);
 bool emu_has_fp64(void);
+/* Unless TB_ZE_NO_KERNELS is set. Then PoCL is never loaded: modules are only read, and launches only checked. */
+bool emu_runs_kernels(void);
 
 /* ---- Violations ---- */
 
@@ -93,7 +103,7 @@ char *emu_reach(const struct emu_place *place);
 
 struct emu_module {
     struct emu_object object;
-    cl_program program;
+    cl_program program; /* NULL if kernels are not run. */
     const struct tb_signature *signatures;
     size_t signature_count;
     struct tb_arena arena;

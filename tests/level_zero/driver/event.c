@@ -28,6 +28,8 @@ static ze_result_t pool_create(ze_context_handle_t context, const ze_event_pool_
                                uint32_t device_count UNUSED, ze_device_handle_t *devices UNUSED,
                                ze_event_pool_handle_t *handle)
 {
+    if (emu_outcome("zeEventPoolCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, EVENT_POOL_DESC);
     struct pool *self = emu_create(EMU_POOL, sizeof *self + desc->count * sizeof(bool), emu_find(context, EMU_CONTEXT));
     self->flags = desc->flags;
@@ -39,12 +41,14 @@ static ze_result_t pool_create(ze_context_handle_t context, const ze_event_pool_
 static ze_result_t pool_destroy(ze_event_pool_handle_t handle)
 {
     emu_destroy(emu_find(handle, EMU_POOL));
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeEventPoolDestroy");
 }
 
 static ze_result_t event_create(ze_event_pool_handle_t pool_handle, const ze_event_desc_t *desc,
                                 ze_event_handle_t *handle)
 {
+    if (emu_outcome("zeEventCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, EVENT_DESC);
     struct pool *pool = emu_find(pool_handle, EMU_POOL);
     emu_require(desc->index < pool->size && !pool->taken[desc->index], "a pool has no free place %u", desc->index);
@@ -61,7 +65,7 @@ static ze_result_t event_destroy(ze_event_handle_t handle)
     struct event *self = emu_find(handle, EMU_EVENT);
     pool_of(self)->taken[self->index] = false;
     emu_destroy(&self->object);
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeEventDestroy");
 }
 
 static struct event *find_for_host(ze_event_handle_t handle)
@@ -73,6 +77,8 @@ static struct event *find_for_host(ze_event_handle_t handle)
 
 static ze_result_t event_reset(ze_event_handle_t handle)
 {
+    if (emu_outcome("zeEventHostReset"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     find_for_host(handle)->signalled = false;
     return ZE_RESULT_SUCCESS;
 }
@@ -102,7 +108,7 @@ static ze_result_t query_timestamp(ze_event_handle_t handle, ze_kernel_timestamp
     if (!self->signalled)
         return ZE_RESULT_NOT_READY;
     result->global = result->context = self->times;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeEventQueryKernelTimestamp");
 }
 
 EMU_TABLE(EventPool, event_pool)

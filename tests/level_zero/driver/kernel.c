@@ -23,9 +23,22 @@ struct kernel {
     struct emu_arg *args;
 };
 
+static void find_code(struct kernel *self, cl_program program)
+{
+    cl_int result;
+    self->code = emu_pocl.call->clCreateKernel(program, self->signature->kernel, &result);
+    emu_pocl_check("clCreateKernel", result);
+    cl_ulong local_bytes;
+    EMU_POCL(clGetKernelWorkGroupInfo, self->code, emu_pocl.device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
+             &local_bytes, NULL);
+    self->static_local_bytes = local_bytes;
+}
+
 static ze_result_t kernel_create(ze_module_handle_t module_handle, const ze_kernel_desc_t *desc,
                                  ze_kernel_handle_t *handle)
 {
+    if (emu_outcome("zeKernelCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, KERNEL_DESC);
     struct emu_module *module = emu_find(module_handle, EMU_MODULE);
     size_t index = 0;
@@ -37,13 +50,8 @@ static ze_result_t kernel_create(ze_module_handle_t module_handle, const ze_kern
     struct kernel *self = emu_create(EMU_KERNEL, sizeof *self, &module->object);
     self->signature = &module->signatures[index];
     self->args = emu_allocated(tb_zeroed(self->signature->param_count, sizeof *self->args));
-    cl_int result;
-    self->code = emu_pocl.call->clCreateKernel(module->program, desc->pKernelName, &result);
-    emu_pocl_check("clCreateKernel", result);
-    cl_ulong local_bytes;
-    EMU_POCL(clGetKernelWorkGroupInfo, self->code, emu_pocl.device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
-             &local_bytes, NULL);
-    self->static_local_bytes = local_bytes;
+    if (module->program)
+        find_code(self, module->program);
     *handle = self->object.handle;
     return ZE_RESULT_SUCCESS;
 }
@@ -51,10 +59,11 @@ static ze_result_t kernel_create(ze_module_handle_t module_handle, const ze_kern
 static ze_result_t kernel_destroy(ze_kernel_handle_t handle)
 {
     struct kernel *self = emu_find(handle, EMU_KERNEL);
-    EMU_POCL(clReleaseKernel, self->code);
+    if (self->code)
+        EMU_POCL(clReleaseKernel, self->code);
     free(self->args);
     emu_destroy(&self->object);
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeKernelDestroy");
 }
 
 static ze_result_t get_properties(ze_kernel_handle_t handle, ze_kernel_properties_t *properties)
@@ -68,11 +77,13 @@ static ze_result_t get_properties(ze_kernel_handle_t handle, ze_kernel_propertie
     properties->maxSubgroupSize = EMU_SUBGROUP;
     properties->maxNumSubgroups = EMU_MAX_GROUP / EMU_SUBGROUP;
     properties->localMemSize = (uint32_t)self->static_local_bytes;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeKernelGetProperties");
 }
 
 static ze_result_t set_group_size(ze_kernel_handle_t handle, uint32_t x, uint32_t y, uint32_t z)
 {
+    if (emu_outcome("zeKernelSetGroupSize"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     struct kernel *self = emu_find(handle, EMU_KERNEL);
     double items = (double)x * y * z;
     emu_require(items >= 1 && items <= EMU_MAX_GROUP && z <= EMU_MAX_GROUP_Z,
@@ -98,6 +109,8 @@ static struct emu_place locate_buffer(const struct kernel *kernel, const void *v
 
 static ze_result_t set_argument(ze_kernel_handle_t handle, uint32_t index, size_t size_bytes, const void *value)
 {
+    if (emu_outcome("zeKernelSetArgumentValue"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     struct kernel *self = emu_find(handle, EMU_KERNEL);
     const char *name = self->signature->kernel;
     emu_require(index < self->signature->param_count, "%s has no argument %u", name, index);
@@ -160,6 +173,8 @@ static void pass_arguments(const struct kernel *kernel, const struct emu_arg *ar
 int64_t emu_launch_run(const struct emu_launch *launch)
 {
     const struct kernel *kernel = emu_find(launch->kernel, EMU_KERNEL);
+    if (!kernel->code)
+        return 0;
     size_t global[3];
     cl_uint dimensions = 1;
     for (cl_uint i = 0; i < 3; i++) {

@@ -104,6 +104,8 @@ static ze_result_t allocate_device(ze_context_handle_t context, const ze_device_
                                    size_t size_bytes, size_t alignment UNUSED, ze_device_handle_t device UNUSED,
                                    void **address)
 {
+    if (emu_outcome("zeMemAllocDevice"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, DEVICE_MEM_ALLOC_DESC);
     return allocate(context, desc->pNext, size_bytes, true, address);
 }
@@ -111,6 +113,8 @@ static ze_result_t allocate_device(ze_context_handle_t context, const ze_device_
 static ze_result_t allocate_host(ze_context_handle_t context, const ze_host_mem_alloc_desc_t *desc, size_t size_bytes,
                                  size_t alignment UNUSED, void **address)
 {
+    if (emu_outcome("zeMemAllocHost"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, HOST_MEM_ALLOC_DESC);
     return allocate(context, desc->pNext, size_bytes, false, address);
 }
@@ -126,7 +130,7 @@ static ze_result_t release(ze_context_handle_t context, void *address)
     emu_require(self->object.parent == emu_find(context, EMU_CONTEXT), "memory is freed through another context");
     munmap(self->bytes, self->size_bytes);
     emu_destroy(&self->object);
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeMemFree");
 }
 
 EMU_TABLE(Mem, mem)

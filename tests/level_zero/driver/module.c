@@ -22,13 +22,15 @@ static enum tb_status build(const ze_module_desc_t *desc, struct emu_module *sel
         return tb_error_set(log, TB_BUILD_FAILED, "the device takes SPIR-V up to version 1.2");
     if (!emu_has_fp64() && tb_spirv_needs(desc->pInputModule, desc->inputSize, TB_SPIRV_FLOAT64))
         return tb_error_set(log, TB_BUILD_FAILED, "the device has no double precision");
-    return emu_pocl_build(desc->pInputModule, desc->inputSize, &self->program, log);
+    return emu_runs_kernels() ? emu_pocl_build(desc->pInputModule, desc->inputSize, &self->program, log) : TB_OK;
 }
 
 static ze_result_t module_create(ze_context_handle_t context, ze_device_handle_t device UNUSED,
                                  const ze_module_desc_t *desc, ze_module_handle_t *handle,
                                  ze_module_build_log_handle_t *log_handle)
 {
+    if (emu_outcome("zeModuleCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, MODULE_DESC);
     emu_require(desc->format == ZE_MODULE_FORMAT_IL_SPIRV, "native modules are not emulated");
     struct emu_module *self = emu_create(EMU_MODULE, sizeof *self, emu_find(context, EMU_CONTEXT));
@@ -53,10 +55,11 @@ static ze_result_t module_create(ze_context_handle_t context, ze_device_handle_t
 static ze_result_t module_destroy(ze_module_handle_t handle)
 {
     struct emu_module *self = emu_find(handle, EMU_MODULE);
-    EMU_POCL(clReleaseProgram, self->program);
+    if (self->program)
+        EMU_POCL(clReleaseProgram, self->program);
     tb_arena_release(&self->arena);
     emu_destroy(&self->object);
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeModuleDestroy");
 }
 
 static ze_result_t log_get(ze_module_build_log_handle_t handle, size_t *size_bytes, char *text)
@@ -68,13 +71,13 @@ static ze_result_t log_get(ze_module_build_log_handle_t handle, size_t *size_byt
         memcpy(text, self->text.message, needed_bytes);
     }
     *size_bytes = needed_bytes;
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeModuleBuildLogGetString");
 }
 
 static ze_result_t log_destroy(ze_module_build_log_handle_t handle)
 {
     emu_destroy(emu_find(handle, EMU_LOG));
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeModuleBuildLogDestroy");
 }
 
 EMU_TABLE(Module, module)

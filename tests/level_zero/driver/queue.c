@@ -88,6 +88,8 @@ static void add_step(struct queue *queue, struct step step)
 static ze_result_t queue_execute(ze_command_queue_handle_t handle, uint32_t list_count, ze_command_list_handle_t *lists,
                                  ze_fence_handle_t fence_handle)
 {
+    if (emu_outcome("zeCommandQueueExecuteCommandLists"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     struct queue *self = emu_find(handle, EMU_QUEUE);
     for (uint32_t i = 0; i < list_count; i++) {
         struct emu_list *list = emu_find(lists[i], EMU_LIST);
@@ -112,6 +114,8 @@ static ze_result_t queue_execute(ze_command_queue_handle_t handle, uint32_t list
 static ze_result_t queue_create(ze_context_handle_t context, ze_device_handle_t device UNUSED,
                                 const ze_command_queue_desc_t *desc, ze_command_queue_handle_t *handle)
 {
+    if (emu_outcome("zeCommandQueueCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, COMMAND_QUEUE_DESC);
     emu_require(desc->ordinal == EMU_COMPUTE_ORDINAL && desc->index < EMU_ENGINES, "a queue has no compute engine");
     emu_require(desc->mode != ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS, "synchronous queues are not emulated");
@@ -125,11 +129,13 @@ static ze_result_t queue_destroy(ze_command_queue_handle_t handle)
     struct queue *self = emu_find(handle, EMU_QUEUE);
     emu_require(self->count == 0, "a queue is destroyed with work that was never waited for");
     emu_destroy(&self->object);
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeCommandQueueDestroy");
 }
 
 static ze_result_t fence_create(ze_command_queue_handle_t queue, const ze_fence_desc_t *desc, ze_fence_handle_t *handle)
 {
+    if (emu_outcome("zeFenceCreate"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
     emu_require_type(desc, FENCE_DESC);
     emu_require(desc->flags == 0, "fences that start signalled are not emulated");
     struct fence *self = emu_create(EMU_FENCE, sizeof *self, emu_find(queue, EMU_QUEUE));
@@ -137,19 +143,25 @@ static ze_result_t fence_create(ze_command_queue_handle_t queue, const ze_fence_
     return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t fence_reset(ze_fence_handle_t handle)
+static struct fence *find_idle_fence(ze_fence_handle_t handle)
 {
     struct fence *self = emu_find(handle, EMU_FENCE);
     emu_require(self->state != FENCE_PENDING, "a fence is reset or destroyed before its work has finished");
-    self->state = FENCE_RESET;
+    return self;
+}
+
+static ze_result_t fence_reset(ze_fence_handle_t handle)
+{
+    if (emu_outcome("zeFenceReset"))
+        return ZE_RESULT_ERROR_DEVICE_LOST;
+    find_idle_fence(handle)->state = FENCE_RESET;
     return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t fence_destroy(ze_fence_handle_t handle)
 {
-    fence_reset(handle);
-    emu_destroy(emu_find(handle, EMU_FENCE));
-    return ZE_RESULT_SUCCESS;
+    emu_destroy(&find_idle_fence(handle)->object);
+    return emu_outcome("zeFenceDestroy");
 }
 
 static ze_result_t fence_wait(ze_fence_handle_t handle, uint64_t timeout_ns)
@@ -163,7 +175,7 @@ static ze_result_t fence_wait(ze_fence_handle_t handle, uint64_t timeout_ns)
         emu_require(queue->steps, "the host waits for ever: nothing will signal that fence");
         advance(queue);
     }
-    return ZE_RESULT_SUCCESS;
+    return emu_outcome("zeFenceHostSynchronize");
 }
 
 EMU_TABLE(CommandQueue, command_queue)
