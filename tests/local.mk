@@ -23,3 +23,5 @@ include tests/install/local.mk
 include tests/library/local.mk
 include tests/method/local.mk
 include tests/cuda/local.mk
+include tests/inject/local.mk
+include tests/sanitize/local.mk
