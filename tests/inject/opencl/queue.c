@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { COMMAND_NS = 1000, MAX_WAITING = 64 };
@@ -45,7 +46,7 @@ static void run(const struct command *command)
     for (size_t at = 0; !command->from && at < command->size_bytes; at += sizeof command->pattern)
         memcpy(command->to + at, &command->pattern, sizeof command->pattern);
     if (command->event)
-        command->event->end_ns = clock_ns += COMMAND_NS;
+        command->event->end_ns = atomic_fetch_add(&clock_ns, COMMAND_NS) + COMMAND_NS;
 }
 
 /* After a failure the commands are dropped, as on a device that is lost. */
