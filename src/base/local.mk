@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	src/base/rounding.h \
 	src/base/text.c src/base/text.h \
 	src/base/type.c src/base/type.h \
+	src/base/unicode.c src/base/unicode.h \
 	src/base/value.c src/base/value.h
 
 libapp_la_SOURCES += \

@@ -1,5 +1,9 @@
 #include "base/unicode.h"
 
+#include <errno.h>
+#include <iconv.h>
+#include <string.h>
+
 /* By the number of bytes after the first: that byte's mark, and the least character that needs so many. */
 static const unsigned char lead_marks[] = {0x00, 0xC0, 0xE0, 0xF0, 0xF8};
 static const uint32_t least_characters[] = {0, 0x80, 0x800, 0x10000};
@@ -44,4 +48,55 @@ void tb_unicode_append_repaired(struct tb_text *out, const char *text)
     tb_text_append(out, "");
     while (*text)
         tb_unicode_append(out, tb_unicode_next(&text));
+}
+
+const char *tb_unicode_encoding(const char *bytes, size_t size_bytes)
+{
+    if (size_bytes >= 4 && !bytes[0] && !bytes[1])
+        return "UTF-32BE";
+    if (size_bytes >= 4 && !bytes[2] && !bytes[3])
+        return "UTF-32LE";
+    if (size_bytes >= 2 && (!bytes[0] || memcmp(bytes, "\xFE\xFF", 2) == 0))
+        return "UTF-16BE";
+    if (size_bytes >= 2 && (!bytes[1] || memcmp(bytes, "\xFF\xFE", 2) == 0))
+        return "UTF-16LE";
+    return "UTF-8";
+}
+
+static bool convert(struct tb_text *out, const char *encoding, const char *bytes, size_t size_bytes)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) {
+        out->failed |= errno == ENOMEM;
+        return false;
+    }
+    char *in = (char *)bytes;
+    for (bool more = true; more;) {
+        char block[4096];
+        char *end = block;
+        size_t room = sizeof block;
+        more = iconv(converter, &in, &size_bytes, &end, &room) == (size_t)-1 && errno == E2BIG;
+        tb_text_append_bytes(out, block, sizeof block - room);
+    }
+    iconv_close(converter);
+    return size_bytes == 0;
+}
+
+bool tb_unicode_decode(struct tb_text *out, const char *bytes, size_t size_bytes)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    const char *encoding = tb_unicode_encoding(bytes, size_bytes);
+    const bool as_it_is = strcmp(encoding, "UTF-8") == 0;
+    const size_t start = out->length;
+    tb_text_append_bytes(out, bytes, as_it_is ? size_bytes : 0);
+    const bool whole = as_it_is || convert(out, encoding, bytes, size_bytes);
+    if (out->failed)
+        return false;
+    /* A file that has been through two editors can have two marks. */
+    const char *text = out->data + start;
+    while (strncmp(text, mark, strlen(mark)) == 0)
+        text += strlen(mark);
+    out->length -= (size_t)(text - (out->data + start));
+    memmove(out->data + start, text, out->length - start + 1);
+    return whole;
 }

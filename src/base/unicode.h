@@ -13,4 +13,10 @@ void tb_unicode_append(struct tb_text *out, uint32_t character);
 /* Appends `text` as valid UTF-8. */
 void tb_unicode_append_repaired(struct tb_text *out, const char *text);
 
+/* Of a file that starts with a byte order mark or an ASCII character: "UTF-8", "UTF-16LE" and so on. */
+const char *tb_unicode_encoding(const char *bytes, size_t size_bytes);
+/* Appends such a file as UTF-8, less the mark. UTF-8 is taken as it is, valid or not; another encoding is taken as far
+ * as it is valid, and the result is false if that was not to its end. */
+bool tb_unicode_decode(struct tb_text *out, const char *bytes, size_t size_bytes);
+
 #endif

@@ -2,7 +2,6 @@ include src/report/html/local.mk
 
 libapp_la_SOURCES += \
 	src/base/json_write.c src/base/json_write.h \
-	src/base/unicode.c src/base/unicode.h \
 	src/report/best.c src/report/best.h \
 	src/report/clocks.h \
 	src/report/columns.c src/report/columns.h \

@@ -245,9 +245,10 @@ static enum tb_status gather_files(struct tb_graph_task *task, struct tb_arena *
         const char *path = options->code_path ? options->code_path : "code";
         *files = (struct tb_kernel_file){TB_LANGUAGE_OPENCL_C, path, options->code, strlen(options->code)};
     } else if (options->file_count == 0) {
-        const struct tb_embedded_file *builtin = tb_source_builtin(options->kernel);
-        if (!builtin)
-            return tb_error_set(error, TB_INVALID, "there is no built-in kernel \"%s\"", options->kernel);
+        const struct tb_embedded_file *builtin;
+        status = tb_source_builtin(options->kernel, &builtin, error);
+        if (status != TB_OK)
+            return status;
         *files = (struct tb_kernel_file){TB_LANGUAGE_OPENCL_C, builtin->name, builtin->text, builtin->size_bytes};
     }
     options->code = options->code_path = NULL;

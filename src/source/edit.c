@@ -93,7 +93,8 @@ const char *tb_edit_cut(struct tb_editor *editor, size_t first, size_t last)
     return tb_job_take(editor->job, &text);
 }
 
-static void move_to(struct tb_job *job, struct tb_place *place, struct tb_place target, struct tb_text *out)
+static void move_to(struct tb_job *job, struct tb_source_place *place, struct tb_source_place target,
+                    struct tb_text *out)
 {
     int lines = target.line - place->line;
     if (place->file == target.file && lines >= 0 && lines <= MAX_BLANK_LINES) {
@@ -107,11 +108,11 @@ static void move_to(struct tb_job *job, struct tb_place *place, struct tb_place 
 
 void tb_editor_print(const struct tb_editor *editor, struct tb_text *out)
 {
-    struct tb_place place = {0};
+    struct tb_source_place place = {0};
     for (size_t at = 0; is_editing(editor) && editor->tokens[at].kind != TB_TOKEN_END; at++) {
-        struct tb_place target = editor->tokens[at].place;
+        struct tb_source_place target = editor->tokens[at].place;
         if (editor->changes[at].directives[0]) {
-            move_to(editor->job, &place, (struct tb_place){target.file, target.line - 1}, out);
+            move_to(editor->job, &place, (struct tb_source_place){target.file, target.line - 1}, out);
             bool mid_line = out->length && out->data[out->length - 1] != '\n';
             tb_text_printf(out, "%s%s", mid_line ? "\n" : "", editor->changes[at].directives);
             place.file = NULL;

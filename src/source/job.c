@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 256 };
+/* The last two stop what doubles at each level, in number or in length, before it takes the host's memory. */
+enum { MAX_DEPTH = 256, MAX_TOKENS = 6000000, MAX_TEXT_MIB = 64 };
 
 static const char *format_list(struct tb_job *job, const char *format, va_list arguments) TB_PRINTF(2, 0);
 
@@ -30,7 +31,7 @@ const char *tb_job_format(struct tb_job *job, const char *format, ...)
     return text;
 }
 
-void tb_job_fail(struct tb_job *job, struct tb_place place, const char *format, ...)
+void tb_job_fail(struct tb_job *job, struct tb_source_place place, const char *format, ...)
 {
     if (job->status != TB_OK)
         return;
@@ -75,7 +76,20 @@ const char *tb_job_take(struct tb_job *job, struct tb_text *text)
     return copy;
 }
 
-bool tb_job_enter(struct tb_job *job, struct tb_place place)
+bool tb_job_count(struct tb_job *job, struct tb_source_place place, size_t tokens, size_t text_bytes)
+{
+    job->made.tokens += tokens;
+    job->made.text_bytes += text_bytes;
+    const bool too_many = job->made.tokens > MAX_TOKENS;
+    if (!too_many && job->made.text_bytes <= (size_t)MAX_TEXT_MIB << 20)
+        return true;
+    job->overgrown |= job->status == TB_OK;
+    tb_job_fail(job, place, "with its macros and includes expanded, the source passes the limit of %d %s",
+                too_many ? MAX_TOKENS : MAX_TEXT_MIB, too_many ? "tokens" : "MiB");
+    return false;
+}
+
+bool tb_job_enter(struct tb_job *job, struct tb_source_place place)
 {
     if (job->depth == MAX_DEPTH)
         tb_job_fail(job, place, "nested more than %d deep", MAX_DEPTH);

@@ -9,11 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_READINGS = 64 };
+enum { MAX_READINGS = 64, SMALL_SOURCE_BYTES = 1 << 20 };
 
 struct tb_source {
     struct tb_arena arena;
     struct tb_setup setup;
+    const char *fault; /* If not NULL, why no compiler is to be given it. */
     /* Of text with a preprocessor, in the order of their answers, true first. */
     struct tb_reading *readings;
     bool readings_left_out;
@@ -47,10 +48,13 @@ static void make_readings(struct tb_job *job, struct tb_source *source)
         source->readings_left_out = count == MAX_READINGS;
         if (source->readings_left_out)
             return;
-        reading->job = (struct tb_job){.arena = job->arena, .tokens_made = previous ? previous->job.tokens_made : 0};
+        reading->job = (struct tb_job){.arena = job->arena, .made = previous ? previous->job.made : job->made};
         tb_preprocess_for_driver(&source->setup, reading);
         if (reading->job.status == TB_NO_MEMORY)
             job->status = TB_NO_MEMORY;
+        /* A compiler would go on until it had taken all the memory. A large source may just have too many tokens. */
+        if (!previous && reading->job.overgrown && tb_setup_total_bytes(&source->setup) <= SMALL_SOURCE_BYTES)
+            source->fault = reading->job.message;
         previous = *tail = reading;
         tail = &reading->next;
     }
@@ -121,6 +125,8 @@ enum tb_status tb_source_create(const struct tb_source_input *input, struct tb_s
     tb_setup_init(&job, &(*source)->setup, input);
     if (job.status == TB_OK)
         read_signatures(&job, *source);
+    else
+        (*source)->fault = job.message;
     if (job.status != TB_NO_MEMORY)
         return TB_OK;
     tb_source_destroy(*source);
@@ -263,6 +269,8 @@ static void emit_native(struct tb_job *job, const struct tb_setup *setup, struct
 enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_rewrite *rewrite, struct tb_text *out,
                               struct tb_error *error)
 {
+    if (source->fault)
+        return tb_error_set(error, TB_BUILD_FAILED, "%s", source->fault);
     struct tb_arena scratch = {0};
     struct tb_job job = {.arena = &scratch};
     enum tb_language language = source->setup.language;
@@ -279,21 +287,40 @@ enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_re
     return status;
 }
 
-static bool defines_kernel(const struct tb_embedded_file *file, const char *kernel)
+static enum tb_status look_in_file(const struct tb_embedded_file *file, const char *kernel, bool *found,
+                                   struct tb_error *error)
 {
     struct tb_source_input input = {TB_LANGUAGE_OPENCL_C, file->name, file->text, .size_bytes = file->size_bytes};
     struct tb_source *source = NULL;
-    bool found = tb_source_create(&input, &source, NULL) == TB_OK && tb_names_find(&source->cuda_entries, kernel);
+    enum tb_status status = tb_source_create(&input, &source, error);
+    *found = status == TB_OK && tb_names_find(&source->cuda_entries, kernel);
     tb_source_destroy(source);
-    return found;
+    return status;
 }
 
-const struct tb_embedded_file *tb_source_builtin(const char *kernel)
+/* With `spelled`, only in the files that have the name in their text; without, only in the others. */
+static enum tb_status look_in_files(const char *kernel, bool spelled, const struct tb_embedded_file **builtin,
+                                    struct tb_error *error)
 {
-    for (const struct tb_embedded_file *file = tb_embedded_files; file->name; file++) {
+    enum tb_status status = TB_OK;
+    for (const struct tb_embedded_file *file = tb_embedded_files; file->name && !*builtin && status == TB_OK; file++) {
         bool is_kernel_file = !strchr(file->name, '/') && strcmp(tb_path_extension(file->name), ".cl") == 0;
-        if (is_kernel_file && defines_kernel(file, kernel))
-            return file;
+        bool found = false;
+        if (is_kernel_file && (strstr(file->text, kernel) != NULL) == spelled)
+            status = look_in_file(file, kernel, &found, error);
+        *builtin = found ? file : NULL;
     }
-    return NULL;
+    return status;
+}
+
+enum tb_status tb_source_builtin(const char *kernel, const struct tb_embedded_file **builtin, struct tb_error *error)
+{
+    *builtin = NULL;
+    /* The likely files come first. A macro can make a name that is spelled out nowhere. */
+    enum tb_status status = look_in_files(kernel, true, builtin, error);
+    if (status == TB_OK)
+        status = look_in_files(kernel, false, builtin, error);
+    if (status == TB_OK && !*builtin)
+        return tb_error_set(error, TB_INVALID, "there is no built-in kernel \"%s\"", kernel);
+    return status;
 }

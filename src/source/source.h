@@ -20,8 +20,9 @@ struct tb_source_input {
 
 struct tb_source;
 
-/* Copies what it needs. A source that cannot be read through is not refused here, since its own compiler says why
- * better: it just has no signatures, and tb_source_emit fails if asked for a rewrite. */
+/* Copies what it needs. Text may be in UTF-8, UTF-16 or UTF-32, with any line ending. A source that cannot be read
+ * through is not refused here, since its own compiler says why better: it just has no signatures, and tb_source_emit
+ * fails if asked for a rewrite. That always fails if the encoding is broken, or macros or includes have no end. */
 enum tb_status tb_source_create(const struct tb_source_input *input, struct tb_source **source, struct tb_error *error);
 void tb_source_destroy(struct tb_source *source);
 
@@ -67,7 +68,7 @@ const char *tb_source_entry(const struct tb_source *source, const struct tb_rewr
 enum tb_status tb_source_emit(const struct tb_source *source, const struct tb_rewrite *rewrite, struct tb_text *out,
                               struct tb_error *error);
 
-/* The embedded .cl file that defines this kernel, or NULL. */
-const struct tb_embedded_file *tb_source_builtin(const char *kernel);
+/* Finds the embedded .cl file that defines this kernel. TB_INVALID if none does. */
+enum tb_status tb_source_builtin(const char *kernel, const struct tb_embedded_file **builtin, struct tb_error *error);
 
 #endif

@@ -3,15 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Stops macros that double at each level before they take the host's memory. */
-enum { MAX_TOKENS = 6000000 };
-
 struct lexer {
     struct tb_job *job;
     const char *text;
     size_t size_bytes;
     size_t at; /* Never at a backslash that joins two lines. */
-    struct tb_place place;
+    struct tb_source_place place;
     struct tb_text spelling;
 };
 
@@ -81,7 +78,7 @@ static bool skip_comment(struct lexer *lexer)
 {
     if (current(lexer) != '/' || !is_one_of(peek(lexer, 1), "/*"))
         return false;
-    struct tb_place start = lexer->place;
+    struct tb_source_place start = lexer->place;
     advance(lexer);
     if (current(lexer) == '/') {
         while (current(lexer) != '\n' && current(lexer) != EOF)
@@ -138,6 +135,8 @@ static int quoted_length(struct lexer ahead)
 
 static int mark_length(const struct lexer *lexer)
 {
+    if (is_one_of(current(lexer), "()[]{},;"))
+        return 1;
     char ahead[] = {(char)current(lexer), (char)peek(lexer, 1), (char)peek(lexer, 2), '\0'};
     if (ahead[2] && tb_has_word("<<= >>= ...", ahead))
         return 3;
@@ -172,6 +171,8 @@ struct tb_token_span tb_tokenize(struct tb_job *job, const char *file, const cha
     static const struct tb_token nothing = {.text = "", .place = {"", 0}};
     struct lexer lexer = {.job = job, .text = text, .size_bytes = size_bytes, .place = {file, 1}};
     struct tb_tokens tokens = {0};
+    if (!tb_job_count(job, lexer.place, 0, size_bytes))
+        return (struct tb_token_span){&nothing, 0};
     join_lines(&lexer);
     struct tb_token token;
     do {
@@ -191,10 +192,8 @@ struct tb_token_span tb_tokenize(struct tb_job *job, const char *file, const cha
 
 void tb_tokens_push(struct tb_job *job, struct tb_tokens *tokens, const struct tb_token *token)
 {
-    if (++job->tokens_made > MAX_TOKENS) {
-        tb_job_fail(job, token->place, "reading the source takes more than %d tokens", MAX_TOKENS);
+    if (!tb_job_count(job, token->place, 1, strlen(token->text)))
         return;
-    }
     if (tokens->count == tokens->capacity) {
         size_t capacity = TB_MAX(2 * tokens->capacity, 4);
         struct tb_token *items = tb_job_alloc(job, capacity, sizeof *items);
@@ -216,8 +215,10 @@ struct tb_token_span tb_tokens_span(const struct tb_tokens *tokens)
 const char *tb_tokens_spell(struct tb_job *job, struct tb_token_span tokens)
 {
     struct tb_text text = {0};
-    for (size_t i = 0; i < tokens.count; i++)
-        tb_text_printf(&text, "%s%s", i && tokens.items[i].spaced ? " " : "", tokens.items[i].text);
+    for (size_t i = 0; i < tokens.count; i++) {
+        tb_text_append(&text, i && tokens.items[i].spaced ? " " : "");
+        tb_text_append(&text, tokens.items[i].text);
+    }
     return tb_job_take(job, &text);
 }
 
@@ -226,10 +227,12 @@ const char *tb_quote(struct tb_job *job, const char *text)
     struct tb_text literal = {0};
     tb_text_append(&literal, "\"");
     for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            tb_text_append(&literal, "\\");
         if ((unsigned char)*text < ' ')
             tb_text_printf(&literal, "\\%03o", (unsigned)*text);
         else
-            tb_text_printf(&literal, "%s%c", is_one_of(*text, "\"\\") ? "\\" : "", *text);
+            tb_text_append_bytes(&literal, text, 1);
     }
     tb_text_append(&literal, "\"");
     return tb_job_take(job, &literal);

@@ -17,7 +17,7 @@ enum tb_token_kind {
 struct tb_token {
     const char *text;
     const char *directives; /* Lines such as "#pragma unroll\n" that come directly before it, or NULL. */
-    struct tb_place place;
+    struct tb_source_place place;
     uint32_t line_offset; /* With `starts_line`: where that line starts in the text. */
     enum tb_token_kind kind;
     bool starts_line;

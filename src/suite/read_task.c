@@ -126,8 +126,10 @@ static enum tb_status inherit(struct tb_reader *reader, struct tb_task_spec *tas
     }
     if (task->sources || task->code || tb_name_map_find(&reader->builtins, task->kernel))
         return TB_OK;
-    if (tb_source_builtin(task->kernel))
-        return tb_name_map_put(&reader->builtins, task->kernel, task->kernel, reader->error);
+    const struct tb_embedded_file *builtin;
+    enum tb_status status = tb_source_builtin(task->kernel, &builtin, reader->error);
+    if (status != TB_INVALID)
+        return status == TB_OK ? tb_name_map_put(&reader->builtins, task->kernel, builtin, reader->error) : status;
     return tb_reader_refuse(reader, tb_json_member(json, "kernel")->place,
                             "there is no built-in kernel \"%s\"; give its \"source\" or \"code\"", task->kernel);
 }

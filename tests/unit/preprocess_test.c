@@ -162,6 +162,8 @@ static void runaway_sources_are_stopped(void **state UNUSED)
     const struct tb_rewrite rewrite = {.kernel = "k", .window = true};
     assert_null(tb_source_signature(source, "k"));
     assert_refused(tb_source_emit(source, &rewrite, &out, &error), TB_BUILD_FAILED, "self.h:1: nested more than 256");
+    assert_refused(tb_source_emit(source, &(struct tb_rewrite){.kernel = "k"}, &out, &error), TB_BUILD_FAILED,
+                   "self.h:1: nested more than 256");
     tb_source_destroy(source);
 
     struct tb_text text = {0};
@@ -175,6 +177,68 @@ static void runaway_sources_are_stopped(void **state UNUSED)
     tb_source_destroy(source);
     tb_text_release(&text);
     tb_text_release(&out);
+}
+
+static void assert_no_compiler_gets(const char *text, const char *cause)
+{
+    struct tb_source *source = source_in_folder(text);
+    struct tb_text out = {0};
+    assert_refused(tb_source_emit(source, &(struct tb_rewrite){.kernel = "k"}, &out, &error), TB_BUILD_FAILED, cause);
+    assert_int_equal(out.length, 0);
+    tb_source_destroy(source);
+}
+
+/* A0 is `first`, and each of A1 to A60 is `twice` with the one before it. */
+static void assert_doubling_stops(const char *first, const char *twice, const char *cause)
+{
+    struct tb_text text = {0};
+    tb_text_printf(&text, "#define JOINED(x) x##x\n#define TWICE(x) %s\n#define A0 %s\n", twice, first);
+    for (int i = 1; i <= 60; i++)
+        tb_text_printf(&text, "#define A%d TWICE(A%d)\n", i, i - 1);
+    tb_text_append(&text, "kernel void k() { A60; }");
+    assert_no_compiler_gets(text.data, cause);
+    tb_text_release(&text);
+}
+
+static void what_doubles_at_each_level_is_stopped(void **state UNUSED)
+{
+    assert_doubling_stops(
+        "1", "x + x", "k.cl:64: with its macros and includes expanded, the source passes the limit of 6000000 tokens");
+    assert_doubling_stops("a", "JOINED(x)", "the limit of 64 MiB");
+
+    /* Few tokens, but much text. */
+    for (int i = 0; i < 40; i++) {
+        char *name = tb_format("level%d.h", i);
+        char *text = tb_format("#include \"level%d.h\"\n#include \"level%d.h\"\n", i + 1, i + 1);
+        write_file(name, text);
+        free(text);
+        free(name);
+    }
+    char *comment = tb_format("/*%100000s*/", "");
+    write_file("level40.h", comment);
+    free(comment);
+    assert_no_compiler_gets("#include \"level0.h\"\n", "the limit of 64 MiB");
+}
+
+static void only_text_is_decoded(void **state UNUSED)
+{
+    static const char broken[] = "\xff\xfek\0\0\xd8;\0\r\0";
+    for (enum tb_language language = TB_LANGUAGE_OPENCL_C; language <= TB_LANGUAGE_SPIRV; language++) {
+        struct tb_source *source;
+        struct tb_text out = {0};
+        const struct tb_rewrite rewrite = {.kernel = "k"};
+        const struct tb_source_input input = {language, "k", broken, .size_bytes = sizeof broken - 1};
+        assert_ok(tb_source_create(&input, &source, &error));
+        if (language == TB_LANGUAGE_CUBIN || language == TB_LANGUAGE_SPIRV) {
+            assert_ok(tb_source_emit(source, &rewrite, &out, &error));
+            assert_int_equal(out.length, input.size_bytes);
+            assert_memory_equal(out.data, broken, out.length);
+        } else {
+            assert_refused(tb_source_emit(source, &rewrite, &out, &error), TB_BUILD_FAILED, "k: invalid UTF-16LE");
+        }
+        tb_text_release(&out);
+        tb_source_destroy(source);
+    }
 }
 
 static int create_folders(void **state UNUSED)
@@ -204,6 +268,8 @@ int main(void)
         cmocka_unit_test(a_source_comes_out_as_written_with_its_includes),
         cmocka_unit_test(the_driver_picks_between_includes),
         cmocka_unit_test(runaway_sources_are_stopped),
+        cmocka_unit_test(what_doubles_at_each_level_is_stopped),
+        cmocka_unit_test(only_text_is_decoded),
     };
     return cmocka_run_group_tests(tests, create_folders, remove_folders);
 }

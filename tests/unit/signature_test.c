@@ -143,14 +143,17 @@ static void ptx_entries_are_read(void **state UNUSED)
 static void built_in_kernels_are_found_by_name(void **state UNUSED)
 {
     size_t count = 0;
+    const struct tb_embedded_file *found;
     for (const struct tb_embedded_file *file = tb_embedded_files; file->name; file++) {
         struct tb_source *source = strchr(file->name, '/') ? NULL : source_of(file->text);
-        for (size_t i = 0; source && tb_source_signature_at(source, i); i++, count++)
-            assert_ptr_equal(tb_source_builtin(tb_source_signature_at(source, i)->kernel), file);
+        for (size_t i = 0; source && tb_source_signature_at(source, i); i++, count++) {
+            assert_ok(tb_source_builtin(tb_source_signature_at(source, i)->kernel, &found, &error));
+            assert_ptr_equal(found, file);
+        }
         tb_source_destroy(source);
     }
     assert_true(count > 0);
-    assert_null(tb_source_builtin("get_global_id"));
+    assert_refused(tb_source_builtin("get_global_id", &found, &error), TB_INVALID, "no built-in kernel");
 }
 
 int main(void)

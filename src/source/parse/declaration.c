@@ -33,7 +33,7 @@ static struct tb_members *read_params(struct tb_parser *parser)
         return NULL;
     if (tb_peek_is(parser, "void") && tb_token_is(tb_peek_second(parser), ")"))
         tb_advance(parser);
-    struct tb_scope scope = tb_scope_open(parser);
+    struct tb_c_scope scope = tb_scope_open(parser);
     for (struct tb_member **tail = &params->first; tb_until(parser, ")"); params->count++) {
         if (params->count)
             tb_expect(parser, ",");
@@ -168,7 +168,7 @@ static void read_body(struct tb_parser *parser, struct tb_function *function)
     parser->jumps = false;
     for (size_t at = function->body; at < function->last; at++)
         parser->jumps |= tb_token_in(&parser->tokens[at], "goto switch");
-    struct tb_scope scope = tb_scope_open(parser);
+    struct tb_c_scope scope = tb_scope_open(parser);
     for (const struct tb_member *param = function->type->members->first; param; param = param->next)
         tb_declare(parser, param->name, (struct tb_symbol){.type = param->type});
     tb_parse_block(parser);

@@ -110,7 +110,7 @@ static void fail_for_missing_kernel(struct tb_job *job, const struct tb_outline 
     const struct tb_token *end = outline->tokens;
     while (end->kind != TB_TOKEN_END)
         end++;
-    tb_job_fail(job, (struct tb_place){end->place.file, 0}, "the source has no kernel \"%s\"%s", kernel,
+    tb_job_fail(job, (struct tb_source_place){end->place.file, 0}, "the source has no kernel \"%s\"%s", kernel,
                 tb_job_take(job, &names));
 }
 

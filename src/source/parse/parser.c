@@ -94,12 +94,12 @@ void tb_refuse(struct tb_parser *parser, size_t at, const char *what)
         tb_job_fail(parser->job, parser->tokens[at].place, "%s is not translated to CUDA", what);
 }
 
-struct tb_scope tb_scope_open(const struct tb_parser *parser)
+struct tb_c_scope tb_scope_open(const struct tb_parser *parser)
 {
-    return (struct tb_scope){parser->symbols.newest, parser->tags.newest};
+    return (struct tb_c_scope){parser->symbols.newest, parser->tags.newest};
 }
 
-void tb_scope_close(struct tb_parser *parser, struct tb_scope scope)
+void tb_scope_close(struct tb_parser *parser, struct tb_c_scope scope)
 {
     tb_names_drop_since(&parser->symbols, scope.symbols);
     tb_names_drop_since(&parser->tags, scope.tags);

@@ -56,7 +56,7 @@ struct tb_declarator {
     size_t params_end; /* The ")" of a function. */
 };
 
-struct tb_scope {
+struct tb_c_scope {
     const struct tb_name *symbols, *tags;
 };
 
@@ -81,8 +81,8 @@ void tb_fail_expecting(struct tb_parser *parser, const char *what);
 /* Fails the translation, but not an outline: "WHAT is not translated to CUDA". */
 void tb_refuse(struct tb_parser *parser, size_t at, const char *what);
 
-struct tb_scope tb_scope_open(const struct tb_parser *parser);
-void tb_scope_close(struct tb_parser *parser, struct tb_scope scope);
+struct tb_c_scope tb_scope_open(const struct tb_parser *parser);
+void tb_scope_close(struct tb_parser *parser, struct tb_c_scope scope);
 void tb_declare(struct tb_parser *parser, const char *name, struct tb_symbol symbol);
 /* An integer expression of literals and enumerators. */
 bool tb_evaluate(const struct tb_parser *parser, struct tb_token_span tokens, int64_t *value);

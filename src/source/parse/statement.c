@@ -59,7 +59,7 @@ static void read_do(struct tb_parser *parser)
 
 static void read_for(struct tb_parser *parser)
 {
-    struct tb_scope scope = tb_scope_open(parser);
+    struct tb_c_scope scope = tb_scope_open(parser);
     tb_expect(parser, "(");
     read_simple(parser);
     read_optional_expression(parser, ";");
@@ -154,7 +154,7 @@ static void read_statement(struct tb_parser *parser)
 
 void tb_parse_block(struct tb_parser *parser)
 {
-    struct tb_scope scope = tb_scope_open(parser);
+    struct tb_c_scope scope = tb_scope_open(parser);
     tb_expect(parser, "{");
     while (tb_until(parser, "}"))
         tb_parse_hoisting(parser, read_statement);

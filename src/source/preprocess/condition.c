@@ -64,7 +64,7 @@ static enum knowledge know(struct tb_conditions *conditions, const struct tb_tok
     return knowledge;
 }
 
-static bool ask(struct tb_conditions *conditions, const char *condition, struct tb_place place)
+static bool ask(struct tb_conditions *conditions, const char *condition, struct tb_source_place place)
 {
     struct tb_reading *reading = conditions->reading;
     for (size_t i = 0; i < conditions->asked; i++) {
@@ -126,7 +126,7 @@ static struct tb_token resolve(struct tb_conditions *conditions, struct tb_token
     return token;
 }
 
-bool tb_condition_holds(struct tb_conditions *conditions, struct tb_token_span line, struct tb_place place)
+bool tb_condition_holds(struct tb_conditions *conditions, struct tb_token_span line, struct tb_source_place place)
 {
     struct tb_job *job = conditions->macros->job;
     struct tb_tokens expanded = {0};

@@ -17,7 +17,7 @@ struct tb_conditions {
 };
 
 /* `line` is what follows #if or #elif. */
-bool tb_condition_holds(struct tb_conditions *conditions, struct tb_token_span line, struct tb_place place);
+bool tb_condition_holds(struct tb_conditions *conditions, struct tb_token_span line, struct tb_source_place place);
 bool tb_condition_is_defined(struct tb_conditions *conditions, const struct tb_token *name);
 /* Says that the driver's definition of this name, if it has one, does not count from here on. */
 void tb_conditions_settle(struct tb_conditions *conditions, const char *name);

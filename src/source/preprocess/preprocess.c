@@ -20,7 +20,7 @@ struct preprocessor {
 
 /* One #if and its #elif and #else. */
 struct group {
-    struct tb_place place;
+    struct tb_source_place place;
     bool active;
     bool done; /* No later branch may be taken. */
     struct group *outer;
@@ -39,14 +39,14 @@ struct scan {
     const struct tb_token *hash;
     const struct tb_token *following; /* The first token of the next line. */
     struct tb_token_span operands;
-    struct tb_place place;
+    struct tb_source_place place;
 };
 
 static void read_file(struct preprocessor *preprocessor, const struct tb_source_file *file);
 
-static struct tb_place shown_place(const struct scan *scan, const struct tb_token *token)
+static struct tb_source_place shown_place(const struct scan *scan, const struct tb_token *token)
 {
-    return (struct tb_place){scan->shown_path, token->place.line + scan->line_shift};
+    return (struct tb_source_place){scan->shown_path, token->place.line + scan->line_shift};
 }
 
 static bool is_active(const struct scan *scan)
@@ -79,7 +79,7 @@ static void flatten_up_to(struct scan *scan, size_t offset)
     scan->flat_bytes = offset;
 }
 
-static void flatten_place(struct preprocessor *preprocessor, struct tb_place place)
+static void flatten_place(struct preprocessor *preprocessor, struct tb_source_place place)
 {
     tb_text_printf(&preprocessor->flat, "#line %d %s\n", place.line, tb_quote(preprocessor->job, place.file));
 }
@@ -99,13 +99,13 @@ static void replace_directive(struct scan *scan, const struct tb_source_file *fi
     flatten_up_to(scan, scan->hash->line_offset);
     scan->flat_bytes = scan->following->starts_line ? scan->following->line_offset : scan->file->size_bytes;
     if (file) {
-        flatten_place(scan->preprocessor, (struct tb_place){file->path, 1});
+        flatten_place(scan->preprocessor, (struct tb_source_place){file->path, 1});
         read_file(scan->preprocessor, file);
         /* Two, in case the file ends in a backslash. */
         tb_text_append(&scan->preprocessor->flat, "\n\n");
     }
     int line = line_at(scan, scan->flat_bytes) + scan->line_shift;
-    flatten_place(scan->preprocessor, (struct tb_place){scan->shown_path, line});
+    flatten_place(scan->preprocessor, (struct tb_source_place){scan->shown_path, line});
 }
 
 static bool has_name(struct scan *scan)
@@ -304,7 +304,10 @@ static void read_file(struct preprocessor *preprocessor, const struct tb_source_
 {
     struct tb_job *job = preprocessor->job;
     struct scan scan = {.preprocessor = preprocessor, .job = job, .file = file, .shown_path = file->path};
-    if (tb_job_enter(job, (struct tb_place){file->path, 1})) {
+    const bool had_failed = job->status != TB_OK;
+    if (!tb_job_enter(job, (struct tb_source_place){file->path, 1})) {
+        job->overgrown |= !had_failed;
+    } else {
         scan.following = tb_tokenize(job, file->path, file->text, file->size_bytes).items;
         while (scan.following->kind != TB_TOKEN_END && job->status == TB_OK) {
             scan.hash = scan.following++;
@@ -369,7 +372,7 @@ static void preprocess(struct tb_setup *setup, struct tb_reading *reading, const
     read_text(&preprocessor, "<options>", setup->flag_lines);
     read_text(&preprocessor, "<defines>", setup->define_lines);
     tb_text_release(&preprocessor.flat);
-    flatten_place(&preprocessor, (struct tb_place){setup->main.path, 1});
+    flatten_place(&preprocessor, (struct tb_source_place){setup->main.path, 1});
     read_file(&preprocessor, &setup->main);
     expand_waiting(&preprocessor);
     attach_directives(&preprocessor);

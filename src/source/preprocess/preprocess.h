@@ -11,7 +11,7 @@ enum { TB_MAX_QUESTIONS = 32 };
 
 struct tb_question {
     const char *condition; /* With the user's macros expanded, so that it can be asked before the source. */
-    struct tb_place place;
+    struct tb_source_place place;
     bool answer;
 };
 

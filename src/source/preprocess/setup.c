@@ -1,6 +1,7 @@
 #include "source/preprocess/setup.h"
 
 #include "base/file.h"
+#include "base/unicode.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +9,30 @@
 
 enum { MAX_INCLUDED_BYTES = 64 << 20 };
 
-static struct tb_source_file copy_text(struct tb_job *job, const char *path, const char *text, size_t size_bytes)
+static struct tb_source_file copy_bytes(struct tb_job *job, const char *path, const char *bytes, size_t size_bytes)
 {
-    /* A byte order mark is an error anywhere but at the very start of what is compiled. */
-    size_t mark_bytes = size_bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *copy = tb_job_copy(job, mark_bytes ? text + mark_bytes : text, size_bytes - mark_bytes);
-    return (struct tb_source_file){path, copy, job->status == TB_OK ? size_bytes - mark_bytes : 0, NULL};
+    const char *copy = tb_job_copy(job, bytes, size_bytes);
+    return (struct tb_source_file){path, copy, job->status == TB_OK ? size_bytes : 0, NULL};
+}
+
+/* Compilers take only UTF-8, and a byte order mark only at the very start of what they are given. */
+static struct tb_source_file copy_text(struct tb_job *job, const char *path, const char *bytes, size_t size_bytes)
+{
+    struct tb_text text = {0};
+    const bool whole = tb_unicode_decode(&text, bytes, size_bytes);
+    if (text.failed)
+        job->status = TB_NO_MEMORY;
+    else if (!whole)
+        tb_job_fail(job, (struct tb_source_place){path, 0}, "invalid %s; save the file as UTF-8",
+                    tb_unicode_encoding(bytes, size_bytes));
+    /* For a compiler, a carriage return alone ends a line too. */
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '\r' && text.data[i + 1] != '\n')
+            text.data[i] = '\n';
+    }
+    const struct tb_source_file file = copy_bytes(job, path, text.data, text.length);
+    tb_text_release(&text);
+    return file;
 }
 
 static void append_define(struct tb_text *lines, const char *define)
@@ -61,9 +80,10 @@ static void read_flags(struct tb_job *job, struct tb_setup *setup, const char *r
 void tb_setup_init(struct tb_job *job, struct tb_setup *setup, const struct tb_source_input *input)
 {
     const char *path = tb_job_format(job, "%s", input->path ? input->path : "source");
+    const bool is_binary = input->language == TB_LANGUAGE_CUBIN || input->language == TB_LANGUAGE_SPIRV;
     *setup = (struct tb_setup){
         .language = input->language,
-        .main = copy_text(job, path, input->data, input->size_bytes),
+        .main = (is_binary ? copy_bytes : copy_text)(job, path, input->data, input->size_bytes),
         .extensions = input->extensions ? tb_job_format(job, "%s", input->extensions) : NULL,
     };
     read_flags(job, setup, input->flags ? input->flags : "");
@@ -74,7 +94,7 @@ void tb_setup_init(struct tb_job *job, struct tb_setup *setup, const struct tb_s
 }
 
 static const struct tb_source_file *load(struct tb_job *job, struct tb_setup *setup, const char *path,
-                                         struct tb_place place)
+                                         struct tb_source_place place)
 {
     for (const struct tb_source_file *known = setup->included; known; known = known->next) {
         if (strcmp(known->path, path) == 0)
@@ -103,7 +123,7 @@ static const struct tb_source_file *load(struct tb_job *job, struct tb_setup *se
 }
 
 const struct tb_source_file *tb_setup_include(struct tb_job *job, struct tb_setup *setup, const char *name,
-                                              const char *including_path, struct tb_place place)
+                                              const char *including_path, struct tb_source_place place)
 {
     const char *const files[] = {including_path, setup->main.path};
     const struct tb_source_file *file = NULL;
@@ -117,6 +137,14 @@ const struct tb_source_file *tb_setup_include(struct tb_job *job, struct tb_setu
         free(path);
     }
     return file;
+}
+
+size_t tb_setup_total_bytes(const struct tb_setup *setup)
+{
+    size_t total_bytes = setup->main.size_bytes;
+    for (const struct tb_source_file *file = setup->included; file; file = file->next)
+        total_bytes += file->size_bytes;
+    return total_bytes;
 }
 
 const char *tb_embedded_text(const char *name)

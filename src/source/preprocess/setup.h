@@ -30,7 +30,10 @@ void tb_setup_init(struct tb_job *job, struct tb_setup *setup, const struct tb_s
 
 /* Looks in the including file's folder, the main file's and each -I folder. NULL if it is in none or the job fails. */
 const struct tb_source_file *tb_setup_include(struct tb_job *job, struct tb_setup *setup, const char *name,
-                                              const char *including_path, struct tb_place place);
+                                              const char *including_path, struct tb_source_place place);
+
+/* Of the main file and of those included so far, each counted once. */
+size_t tb_setup_total_bytes(const struct tb_setup *setup);
 
 /* The text of a file in kernels/, or "". */
 const char *tb_embedded_text(const char *name);
