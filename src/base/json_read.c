@@ -1,3 +1,5 @@
+/* The file is gone through twice. The survey finds what is wrong with it and how large each part is, at no cost in
+ * memory; the building then takes exactly the memory that it needs. */
 #include "base/json_read.h"
 
 #include "base/file.h"
@@ -10,132 +12,259 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* cJSON's tree takes some fifty times the memory of its text, so a larger list or object goes to it an item at a time.
- */
-enum { LARGEST_PIECE_BYTES = 1 << 16 };
-
-/* Walks cJSON's trees and the pre-pass's marks together: both are in the file's order. In the functions below, a NULL
- * `node` is a value that cJSON has not seen yet. */
-struct builder {
-    struct tb_json_scan scan;
-    size_t next_mark;
-    struct tb_arena *arena;
-    struct tb_error *error;
+enum {
+    LARGEST_MIB = 2048, /* So that a count or a column fits 32 bits. */
+    FEW_KEYS = 16       /* Up to here, comparing each key with each is faster than a hash table. */
 };
 
-static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value);
+struct parser {
+    const struct tb_json_input *input;
+    struct tb_json_scan scan;
+    uint32_t *counts; /* Of the items of each list or object, in the order in which they open. */
+    size_t container_count;
+    size_t value_count;
+    size_t text_bytes; /* Enough for every key and scalar. */
+    char *texts;       /* Where the next of them goes. */
+};
 
-static enum tb_status build_number(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+static bool opens(char byte)
+{
+    return byte == '{' || byte == '[';
+}
+
+/* ---- The survey. Each function takes the space after what it reads. ---- */
+
+static enum tb_status survey_value(struct parser *parser, int depth, const char *key);
+
+static enum tb_status survey_scalar(struct parser *parser)
+{
+    const char *start = parser->scan.at;
+    enum tb_status status = tb_json_scan_scalar(&parser->scan);
+    parser->text_bytes += (size_t)(parser->scan.at - start) + 1;
+    return status == TB_OK ? tb_json_scan_space(&parser->scan) : status;
+}
+
+static enum tb_status survey_member(struct parser *parser, int depth)
+{
+    struct tb_json_scan *scan = &parser->scan;
+    if (*scan->at != '"')
+        return tb_json_scan_unexpected(scan, "a key in double quotes, or `}`");
+    const char *key = scan->at + 1;
+    enum tb_status status = survey_scalar(parser);
+    if (status == TB_OK)
+        status = *scan->at == ':' ? tb_json_scan_mark(scan) : tb_json_scan_unexpected(scan, "`:` after the key");
+    return status == TB_OK ? survey_value(parser, depth, key) : status;
+}
+
+/* `key` is as it was written, from after its opening quote. */
+static bool is_bulk(const struct parser *parser, const char *key)
+{
+    for (const char *const *bulk = parser->input->bulk_keys; key && bulk && *bulk; bulk++) {
+        const char *rest = tb_after_prefix(key, *bulk);
+        if (rest && *rest == '"')
+            return true;
+    }
+    return false;
+}
+
+static enum tb_status survey_items(struct parser *parser, int depth, const char *key, uint32_t *count)
+{
+    struct tb_json_scan *scan = &parser->scan;
+    const char closer = *scan->at == '{' ? '}' : ']';
+    const bool bulk = closer == ']' && is_bulk(parser, key);
+    enum tb_status status = tb_json_scan_mark(scan);
+    for (; status == TB_OK && *scan->at != closer; ++*count) {
+        parser->value_count += !bulk || opens(*scan->at);
+        if (parser->input->most_values && parser->value_count > parser->input->most_values)
+            return tb_json_scan_refuse(scan, scan->place, "the file has more values than the limit of %zu",
+                                       parser->input->most_values);
+        status = closer == '}' ? survey_member(parser, depth) : survey_value(parser, depth, NULL);
+        if (status == TB_OK && *scan->at == ',')
+            status = tb_json_scan_mark(scan);
+        else if (status == TB_OK && *scan->at != closer)
+            status = tb_json_scan_unexpected(scan, closer == '}' ? "`,` or `}`" : "`,` or `]`");
+    }
+    return status == TB_OK ? tb_json_scan_mark(scan) : status;
+}
+
+static enum tb_status survey_value(struct parser *parser, int depth, const char *key)
+{
+    struct tb_json_scan *scan = &parser->scan;
+    if (!opens(*scan->at))
+        return *scan->at ? survey_scalar(parser) : tb_json_scan_unexpected(scan, "a value");
+    if (depth == TB_JSON_MAX_DEPTH)
+        return tb_json_scan_refuse(scan, scan->place, "nesting is deeper than the limit of %d", TB_JSON_MAX_DEPTH);
+    uint32_t *counts = tb_list_grow(parser->counts, parser->container_count, sizeof *counts);
+    if (!counts)
+        return tb_error_no_memory(scan->error);
+    parser->counts = counts;
+    const size_t index = parser->container_count++;
+    uint32_t count = 0;
+    enum tb_status status = survey_items(parser, depth + 1, key, &count);
+    parser->counts[index] = count;
+    return status;
+}
+
+static enum tb_status survey(struct parser *parser)
+{
+    struct tb_json_scan *scan = &parser->scan;
+    enum tb_status status = tb_json_scan_space(scan);
+    if (status == TB_OK)
+        status =
+            *scan->at ? survey_value(parser, 0, NULL) : tb_json_scan_refuse(scan, scan->place, "the file is empty");
+    return status == TB_OK && *scan->at ? tb_json_scan_unexpected(scan, "the end of the file") : status;
+}
+
+/* ---- The building. After the survey the scan cannot fail, and cJSON only for lack of memory. ---- */
+
+static enum tb_status build_value(struct parser *parser, struct tb_json_value *value);
+
+static const char *keep_text(struct parser *parser, const char *text, size_t size_bytes)
+{
+    const char *kept = memcpy(parser->texts, text, size_bytes);
+    parser->texts += size_bytes + 1;
+    return kept;
+}
+
+/* The text of a string, or any other scalar as it was written. NULL if memory ran out. */
+static const char *take_text(struct parser *parser)
+{
+    const char *start = parser->scan.at;
+    tb_json_scan_scalar(&parser->scan);
+    const size_t size_bytes = (size_t)(parser->scan.at - start);
+    tb_json_scan_space(&parser->scan);
+    if (*start != '"')
+        return keep_text(parser, start, size_bytes);
+    if (!memchr(start, '\\', size_bytes))
+        return keep_text(parser, start + 1, size_bytes - 2);
+    cJSON *string = cJSON_ParseWithLength(start, size_bytes);
+    const char *text = string ? keep_text(parser, string->valuestring, strlen(string->valuestring)) : NULL;
+    cJSON_Delete(string);
+    return text;
+}
+
+static enum tb_status build_number(struct parser *parser, struct tb_json_value *value)
 {
     char *end;
     errno = 0;
     value->kind = TB_JSON_INTEGER;
     value->integer = strtoll(value->text, &end, 10);
-    if (!*end && errno == 0)
+    if (!*end && errno == 0 && (value->integer != 0 || *value->text != '-'))
         return TB_OK;
+    cJSON *number = cJSON_Parse(value->text);
+    if (!number)
+        return tb_error_no_memory(parser->scan.error);
     value->kind = TB_JSON_REAL;
-    value->real = node->valuedouble;
+    value->real = number->valuedouble;
+    cJSON_Delete(number);
     if (isfinite(value->real))
         return TB_OK;
-    builder->scan.fault = value->place;
-    return tb_error_set(builder->error, TB_INVALID, "the number %s is too large", value->text);
+    return tb_json_scan_refuse(&parser->scan, value->place, "the number %s is too large", value->text);
 }
 
-static enum tb_status build_key(struct builder *builder, const cJSON *node, struct tb_name_map *earlier,
-                                struct tb_json_value *value)
+/* Reads the key of `member`, and the colon. `keys` has those before it, if they are many. */
+static enum tb_status build_key(struct parser *parser, const struct tb_json_value *object, struct tb_name_map *keys,
+                                struct tb_json_value *member)
 {
-    struct tb_json_value key = {0};
-    enum tb_status status =
-        build(builder, node ? &(cJSON){.type = cJSON_String, .valuestring = node->string} : NULL, &key);
-    if (status != TB_OK)
-        return status;
-    value->key = key.text;
-    value->key_place = key.place;
-    const struct tb_json_value *first = tb_name_map_find(earlier, value->key);
-    if (!first)
-        return tb_name_map_put(earlier, value->key, value, builder->error);
-    builder->scan.fault = value->key_place;
-    return tb_error_set(builder->error, TB_INVALID, "repeated key \"%s\"; the first is at line %u, column %u",
-                        value->key, first->key_place.line, first->key_place.column);
+    struct tb_json_scan *scan = &parser->scan;
+    member->key_place = scan->place;
+    member->key = take_text(parser);
+    if (!member->key)
+        return tb_error_no_memory(scan->error);
+    tb_json_scan_mark(scan);
+    const struct tb_json_value *first = tb_name_map_find(keys, member->key);
+    for (const struct tb_json_value *other = object->items; object->count <= FEW_KEYS && other < member; other++)
+        first = strcmp(other->key, member->key) == 0 ? other : first;
+    if (first)
+        return tb_json_scan_refuse(scan, member->key_place, "repeated key \"%s\"; the first is at line %u, column %u",
+                                   member->key, first->key_place.line, first->key_place.column);
+    return object->count <= FEW_KEYS ? TB_OK : tb_name_map_put(keys, member->key, member, scan->error);
 }
 
-static enum tb_status build_items(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+static enum tb_status build_items(struct parser *parser, struct tb_json_value *value)
 {
-    value->items = tb_arena_alloc(builder->arena, value->count, sizeof *value->items);
+    struct tb_json_scan *scan = &parser->scan;
+    value->kind = *scan->at == '{' ? TB_JSON_OBJECT : TB_JSON_LIST;
+    value->count = parser->counts[parser->container_count++];
+    value->items = tb_arena_alloc(parser->input->tree_arena, value->count, sizeof *value->items);
     if (!value->items)
-        return tb_error_no_memory(builder->error);
+        return tb_error_no_memory(scan->error);
     struct tb_name_map keys = {0};
-    const cJSON *child = node ? node->child : NULL;
-    enum tb_status status = TB_OK;
+    enum tb_status status = tb_json_scan_mark(scan);
     for (size_t i = 0; i < value->count && status == TB_OK; i++) {
         if (value->kind == TB_JSON_OBJECT)
-            status = build_key(builder, child, &keys, &value->items[i]);
+            status = build_key(parser, value, &keys, &value->items[i]);
         if (status == TB_OK)
-            status = build(builder, child, &value->items[i]);
-        child = child ? child->next : NULL;
+            status = build_value(parser, &value->items[i]);
+        if (*scan->at == ',')
+            tb_json_scan_mark(scan);
     }
     tb_name_map_release(&keys);
-    return status;
+    return status == TB_OK ? tb_json_scan_mark(scan) : status;
 }
 
-static enum tb_status build_scalar(struct builder *builder, const cJSON *node, const char *written, size_t size_bytes,
-                                   struct tb_json_value *value)
+static enum tb_status build_value(struct parser *parser, struct tb_json_value *value)
 {
-    value->text = cJSON_IsString(node) ? tb_arena_string(builder->arena, node->valuestring)
-                                       : tb_arena_copy(builder->arena, written, size_bytes);
+    const char first = *parser->scan.at;
+    value->place = parser->scan.place;
+    if (opens(first))
+        return build_items(parser, value);
+    value->text = take_text(parser);
     if (!value->text)
-        return tb_error_no_memory(builder->error);
-    if (cJSON_IsNumber(node))
-        return build_number(builder, node, value);
-    if (cJSON_IsString(node))
+        return tb_error_no_memory(parser->scan.error);
+    if (first == '"')
         value->kind = TB_JSON_STRING;
-    else
-        value->kind = cJSON_IsBool(node) ? TB_JSON_BOOLEAN : TB_JSON_NULL;
-    value->integer = cJSON_IsTrue(node);
+    else if (first == 't' || first == 'f')
+        value->kind = TB_JSON_BOOLEAN;
+    else if (first != 'n')
+        return build_number(parser, value);
+    value->integer = first == 't';
     return TB_OK;
 }
 
-static enum tb_status build(struct builder *builder, const cJSON *node, struct tb_json_value *value)
+static enum tb_status build(struct parser *parser, struct tb_json_value *root)
 {
-    const struct tb_json_mark *mark = &builder->scan.marks[builder->next_mark];
-    const char *written = builder->scan.text.data + mark->offset;
-    const bool has_items = *written == '{' || *written == '[';
-    if (!node && !(has_items && mark->size_bytes > LARGEST_PIECE_BYTES)) {
-        /* The pre-pass has refused all that cJSON would, so only memory can fail it. */
-        cJSON *piece = cJSON_ParseWithLength(written, mark->size_bytes);
-        enum tb_status status = piece ? build(builder, piece, value) : tb_error_no_memory(builder->error);
-        cJSON_Delete(piece);
-        return status;
-    }
-    builder->next_mark++;
-    value->place = mark->place;
-    if (!has_items)
-        return build_scalar(builder, node, written, mark->size_bytes, value);
-    value->kind = *written == '{' ? TB_JSON_OBJECT : TB_JSON_LIST;
-    value->count = mark->count;
-    return build_items(builder, node, value);
+    parser->texts = tb_arena_alloc(parser->input->text_arena, parser->text_bytes, 1);
+    if (!parser->texts)
+        return tb_error_no_memory(parser->scan.error);
+    parser->container_count = 0;
+    tb_json_scan_rewind(&parser->scan);
+    tb_json_scan_space(&parser->scan);
+    return build_value(parser, root);
 }
+
+/* ---- Files ---- */
 
 static enum tb_status too_large(const char *path, size_t limit_mib, struct tb_error *error)
 {
     return tb_error_set(error, TB_INVALID, "%s: the file is larger than the limit of %zu MiB", path, limit_mib);
 }
 
+enum tb_status tb_json_parse_input(const struct tb_json_input *input, struct tb_json_value *root,
+                                   struct tb_error *error)
+{
+    *root = (struct tb_json_value){0};
+    const size_t limit_mib = TB_MIN(input->limit_mib, (size_t)LARGEST_MIB);
+    if (input->size_bytes > limit_mib << 20)
+        return too_large(input->path, limit_mib, error);
+    struct parser parser = {.input = input, .scan = {.error = error}};
+    enum tb_status status = tb_json_scan_start(&parser.scan, input->bytes, input->size_bytes);
+    if (status == TB_OK)
+        status = survey(&parser);
+    if (status == TB_OK)
+        status = build(&parser, root);
+    if (status == TB_INVALID)
+        tb_error_prefix(error, "%s:%u:%u", input->path, parser.scan.fault.line, parser.scan.fault.column);
+    tb_text_release(&parser.scan.text);
+    free(parser.counts);
+    return status;
+}
+
 enum tb_status tb_json_parse(const char *path, const char *bytes, size_t size_bytes, size_t limit_mib,
                              struct tb_arena *arena, struct tb_json_value *root, struct tb_error *error)
 {
-    *root = (struct tb_json_value){0};
-    limit_mib = TB_MIN(limit_mib, (size_t)TB_JSON_MAX_MIB);
-    if (size_bytes > limit_mib << 20)
-        return too_large(path, limit_mib, error);
-    struct builder builder = {.arena = arena, .error = error};
-    enum tb_status status = tb_json_scan_run(&builder.scan, bytes, size_bytes, error);
-    if (status == TB_OK)
-        status = build(&builder, NULL, root);
-    if (status == TB_INVALID)
-        tb_error_prefix(error, "%s:%u:%u", path, builder.scan.fault.line, builder.scan.fault.column);
-    tb_json_scan_release(&builder.scan);
-    return status;
+    const struct tb_json_input input = {path, bytes, size_bytes, limit_mib, .tree_arena = arena, .text_arena = arena};
+    return tb_json_parse_input(&input, root, error);
 }
 
 enum tb_status tb_json_load(const char *path, size_t limit_mib, struct tb_text *bytes, struct tb_error *error)
@@ -147,7 +276,7 @@ enum tb_status tb_json_load(const char *path, size_t limit_mib, struct tb_text *
 const struct tb_json_value *tb_json_member(const struct tb_json_value *object, const char *key)
 {
     for (size_t i = 0; object && object->kind == TB_JSON_OBJECT && i < object->count; i++) {
-        if (strcmp(object->items[i].key, key) == 0)
+        if (object->items[i].key[0] == key[0] && strcmp(object->items[i].key, key) == 0)
             return object->items[i].kind == TB_JSON_NULL ? NULL : &object->items[i];
     }
     return NULL;

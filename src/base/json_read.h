@@ -21,7 +21,7 @@ struct tb_place {
 enum tb_json_kind {
     TB_JSON_NULL,
     TB_JSON_BOOLEAN,
-    TB_JSON_INTEGER, /* Written without a point or an exponent, and within int64_t. */
+    TB_JSON_INTEGER, /* Written without a point or an exponent, within int64_t, and not as -0. */
     TB_JSON_REAL,
     TB_JSON_STRING,
     TB_JSON_LIST,
@@ -48,8 +48,24 @@ struct tb_json_value {
     };
 };
 
-/* The tree lives in `arena`, and borrows nothing. `path` is for messages. A text of more than `limit_mib` is refused.
- */
+struct tb_json_input {
+    const char *path; /* For messages. */
+    const char *bytes;
+    size_t size_bytes;
+    size_t limit_mib;
+    /* A value takes up to 24 times the memory of its text. If this is not 0, a file with more is refused first. */
+    size_t most_values;
+    /* The scalars in a list under one of these keys, in any letter case, are not counted. Ends with NULL, or is NULL.
+     */
+    const char *const *bulk_keys;
+    struct tb_arena *tree_arena;
+    struct tb_arena *text_arena; /* For the keys and the texts, which may then outlive the tree. */
+};
+
+/* The tree borrows nothing from the input's bytes. */
+enum tb_status tb_json_parse_input(const struct tb_json_input *input, struct tb_json_value *root,
+                                   struct tb_error *error);
+/* The same, with one arena and any number of values. */
 enum tb_status tb_json_parse(const char *path, const char *bytes, size_t size_bytes, size_t limit_mib,
                              struct tb_arena *arena, struct tb_json_value *root, struct tb_error *error);
 

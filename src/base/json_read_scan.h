@@ -1,31 +1,33 @@
-/* The JSON reader's pre-pass: all that cJSON cannot do, or does without saying why. */
+/* The JSON reader's view of a file: its characters and tokens, and where each one is. A failure is TB_INVALID with its
+ * place in `fault`, or TB_NO_MEMORY. */
 #ifndef TB_BASE_JSON_READ_SCAN_H
 #define TB_BASE_JSON_READ_SCAN_H
 
 #include "base/json_read.h"
 
-/* The longest text that a mark can point into. UTF-8 can be half as long again as the UTF-16 that it came from. */
-enum { TB_JSON_MAX_MIB = 2048 };
-
-/* A key or a value. */
-struct tb_json_mark {
-    uint32_t offset; /* In the scan's text. */
-    uint32_t size_bytes;
-    uint32_t count; /* Of a list's items or an object's members. */
-    struct tb_place place;
-};
-
-/* Starts zeroed. */
+/* Set `error` and leave the rest zeroed. */
 struct tb_json_scan {
-    struct tb_text text;        /* Strict JSON in UTF-8: comments and trailing commas have become spaces. */
-    struct tb_json_mark *marks; /* One for each key and value, in order. */
-    size_t mark_count;
-    struct tb_place fault; /* Where a failure was. Its message does not say. */
+    struct tb_error *error;
+    struct tb_text text; /* In UTF-8. */
+    char *at;
+    struct tb_place place; /* Of `at`. */
+    struct tb_place fault;
 };
 
-/* Release the scan whatever this returns. */
-enum tb_status tb_json_scan_run(struct tb_json_scan *scan, const char *bytes, size_t size_bytes,
-                                struct tb_error *error);
-void tb_json_scan_release(struct tb_json_scan *scan);
+#define tb_json_scan_refuse(scan, where, ...) \
+    ((scan)->fault = (where), tb_error_set((scan)->error, TB_INVALID, __VA_ARGS__))
+
+/* Decodes the file and goes to its start. Release `text` whatever this returns. */
+enum tb_status tb_json_scan_start(struct tb_json_scan *scan, const char *bytes, size_t size_bytes);
+void tb_json_scan_rewind(struct tb_json_scan *scan);
+
+/* Moves past white space and comments. */
+enum tb_status tb_json_scan_space(struct tb_json_scan *scan);
+/* Moves past a bracket, a comma or a colon, and the space after it. */
+enum tb_status tb_json_scan_mark(struct tb_json_scan *scan);
+/* Moves past a string, a number or a word, which is then as JSON's own rules would have it. */
+enum tb_status tb_json_scan_scalar(struct tb_json_scan *scan);
+/* Says that `wanted` should be here, and what is instead. */
+enum tb_status tb_json_scan_unexpected(struct tb_json_scan *scan, const char *wanted);
 
 #endif

@@ -3,6 +3,8 @@
 #include "base/json_read.h"
 #include "base/name_map.h"
 
+#include <math.h>
+
 static struct tb_arena arena;
 static struct tb_json_value root;
 
@@ -50,6 +52,13 @@ static void integers_are_exact(void **state UNUSED)
     assert_true(root.items[2].integer == INT64_MIN);
     assert_int_equal(root.items[3].kind, TB_JSON_REAL);
     assert_string_equal(root.items[3].text, "18446744073709551615");
+}
+
+/* A report's -0.0 is written so. */
+static void minus_zero_keeps_its_sign(void **state UNUSED)
+{
+    assert_ok(parse("-0"));
+    assert_true(root.kind == TB_JSON_REAL && root.real == 0 && signbit(root.real));
 }
 
 static void places_count_lines_and_characters(void **state UNUSED)
@@ -143,7 +152,17 @@ static void limits_are_exact(void **state UNUSED)
     tb_text_release(&bytes);
 }
 
-static void a_text_of_many_pieces_reads_like_a_small_one(void **state UNUSED)
+static void values_are_counted_but_for_bulk_data(void **state UNUSED)
+{
+    static const char text[] = "{\"Data\": [1, 2, 3, 4, [5]], \"data2\": [6, 7]}";
+    struct tb_json_input input = {"a.json", text, strlen(text), 1, 6, (const char *[]){"data", NULL}, &arena, &arena};
+    assert_ok(tb_json_parse_input(&input, &root, &error));
+    input.most_values--;
+    assert_refused(tb_json_parse_input(&input, &root, &error), TB_INVALID,
+                   "a.json:1:42: the file has more values than the limit of 5");
+}
+
+static void an_object_of_many_keys_reads_like_a_small_one(void **state UNUSED)
 {
     struct tb_text text = {0};
     tb_text_append(&text, "{\"all\": {");
@@ -190,7 +209,9 @@ int main(void)
         cmocka_unit_test(wide_encodings_are_read),
         cmocka_unit_test(faults_are_named_with_their_place),
         cmocka_unit_test(limits_are_exact),
-        cmocka_unit_test(a_text_of_many_pieces_reads_like_a_small_one),
+        cmocka_unit_test(minus_zero_keeps_its_sign),
+        cmocka_unit_test(values_are_counted_but_for_bulk_data),
+        cmocka_unit_test(an_object_of_many_keys_reads_like_a_small_one),
         cmocka_unit_test(a_name_map_keeps_names_as_it_grows),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
