@@ -234,6 +234,7 @@ enum tb_status tb_bindings_create(const struct tb_scope *outer, struct tb_bindin
         .size = created->outer.size ? give_size : NULL,
         .elements = created->outer.elements ? give_elements : NULL,
         .random_key = created->outer.random_key,
+        .budget = created->outer.budget,
     };
     *bindings = created;
     return TB_OK;

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { FUNCTION_COST = 10, GUESSED_SUM_TERMS = 1024 };
+enum { FUNCTION_COST = 10, COMPILING_COST = 10, GUESSED_SUM_TERMS = 1024 };
 
 /* An array that has been asked for already, so that it is fetched or compiled once however often it is named. */
 struct known_array {
@@ -54,8 +54,16 @@ static struct tb_term *keep(struct compiler *compiler, struct tb_term term)
 
 static struct tb_term start_term(const struct place *place, enum tb_term_kind kind)
 {
-    return (struct tb_term){
-        .kind = (uint8_t)kind, .wraps = place->setting.wraps, .blocks = 1, .cost = 1, .expr = place->setting.expr};
+    const struct tb_setting *setting = &place->setting;
+    /* A sum inside another may be compiled for each term of that. Running it will notice if this was too much. */
+    if (setting->scope->budget)
+        setting->scope->budget->spent += COMPILING_COST;
+    return (struct tb_term){.kind = (uint8_t)kind,
+                            .wraps = setting->wraps,
+                            .blocks = 1,
+                            .cost = 1,
+                            .expr = setting->expr,
+                            .budget = setting->scope->budget};
 }
 
 static struct tb_term constant(const struct place *place, struct tb_value value)

@@ -197,6 +197,9 @@ static enum tb_status evaluate(const struct tb_setting *setting, const struct tb
         [TB_NODE_ELEMENT] = evaluate_element,   [TB_NODE_SIZE] = tb_setting_size,
         [TB_NODE_RANDOM] = evaluate_random,
     };
+    struct tb_budget *budget = setting->scope->budget;
+    if (budget && tb_budget_spend(budget, 1, setting->expr, setting->error) != TB_OK)
+        return TB_INVALID;
     return by_kind[node->kind](setting, node, value);
 }
 

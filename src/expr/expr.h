@@ -56,6 +56,20 @@ struct tb_elements {
     void *fetch_context;
 };
 
+/* Ends an evaluation that no timeout would: past TB_BUDGET_OPERATIONS, under a second's worth, it fails. The count
+ * is of operations and not of time, so every machine gives the same answer. Starts zeroed, and belongs to one thread.
+ */
+enum { TB_BUDGET_OPERATIONS = 50000000 };
+
+struct tb_budget {
+    uint64_t spent;
+};
+
+static inline bool tb_budget_is_exhausted(const struct tb_budget *budget)
+{
+    return budget->spent > TB_BUDGET_OPERATIONS;
+}
+
 /* What names mean. The functions are called only on the thread that evaluates or compiles; any may be NULL. */
 struct tb_scope {
     void *context;
@@ -69,6 +83,8 @@ struct tb_scope {
                                struct tb_error *error);
     /* random() is a function of this, `i` and the call's place in the expression. */
     uint64_t random_key;
+    /* Pays for every evaluation in this scope, a series' writes included. NULL for no limit. */
+    struct tb_budget *budget;
 };
 
 /* `scope` may be NULL. Allocates nothing unless there is a sum or a computed array in it. */

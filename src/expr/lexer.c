@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
 #define DIGITS "0123456789"
 
 struct unit {
@@ -35,6 +34,8 @@ static const struct unit units[] = {
     SIZE_UNITS("Ti", UINT64_C(1) << 40),
     {"ns", 1, true},
     {"us", 1000, true},
+    {"\u00b5s", 1000, true}, /* The micro sign, as tables print it, */
+    {"\u03bcs", 1000, true}, /* and the Greek letter. */
     {"ms", 1000000, true},
     {"s", 1000000000, true},
     {"min", 60000000000, true},
@@ -51,9 +52,22 @@ static bool is_letter(char c)
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (unsigned char)c >= 0x80;
 }
 
+/* Text that was pasted from a web page, or typed on a French keyboard, has them. */
+static bool is_no_break_space(const char *at)
+{
+    return at[0] == '\xC2' && at[1] == '\xA0';
+}
+
+static const char *skip_spaces(const char *at)
+{
+    while (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n' || is_no_break_space(at))
+        at += 1 + is_no_break_space(at);
+    return at;
+}
+
 static const char *skip_word(const char *at)
 {
-    while (is_letter(*at) || is_digit(*at))
+    while ((is_letter(*at) && !is_no_break_space(at)) || is_digit(*at))
         at++;
     return at;
 }
@@ -139,7 +153,7 @@ static enum tb_status read_decimal(struct tb_lexeme *lexeme, struct tb_error *er
 {
     const char *whole_end = lexeme->start + strspn(lexeme->start, DIGITS);
     const char *end = skip_fraction_and_exponent(whole_end);
-    const char *word = end + strspn(end, SPACES);
+    const char *word = skip_spaces(end);
     size_t word_length = (size_t)(skip_word(word) - word);
     const struct unit *unit = find_unit(word, word_length);
     if (!unit && word == end && word_length > 0)
@@ -178,7 +192,7 @@ static enum tb_status read_symbol(struct tb_lexeme *lexeme, struct tb_error *err
 
 enum tb_status tb_lexeme_read(const char *text, struct tb_lexeme *lexeme, struct tb_error *error)
 {
-    const char *at = text + strspn(text, SPACES);
+    const char *at = skip_spaces(text);
     *lexeme = (struct tb_lexeme){.kind = TB_LEXEME_END, .start = at};
     if (!at[0])
         return TB_OK;
@@ -192,4 +206,9 @@ enum tb_status tb_lexeme_read(const char *text, struct tb_lexeme *lexeme, struct
         return read_symbol(lexeme, error);
     finish(lexeme, TB_LEXEME_NAME, skip_fields(skip_word(at)));
     return TB_OK;
+}
+
+bool tb_is_identifier(const char *text)
+{
+    return is_letter(*text) && !*skip_word(text);
 }

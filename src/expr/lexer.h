@@ -20,4 +20,7 @@ struct tb_lexeme {
 /* Reads the first lexeme in `text`. Even after a failure, `start` says where it is. */
 enum tb_status tb_lexeme_read(const char *text, struct tb_lexeme *lexeme, struct tb_error *error);
 
+/* Whether all of `text` is one name without fields. */
+bool tb_is_identifier(const char *text);
+
 #endif

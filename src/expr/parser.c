@@ -340,10 +340,27 @@ static bool find_variable(const struct parser *parser, const char *name, unsigne
     return false;
 }
 
+/* OpenCL C's "unsigned int" is its "uint". */
+static const char *take_unsigned_type(struct parser *parser)
+{
+    static const char *const types[] = {"uchar", "ushort", "uint", "ulong"};
+    const struct tb_lexeme *next = &parser->next;
+    for (size_t i = 0; i < TB_COUNT(types); i++) {
+        if (tb_after_prefix(next->start, types[i] + 1) == next->start + next->length) {
+            advance(parser);
+            return types[i];
+        }
+    }
+    fail_expecting(parser, "char, short, int or long");
+    return "";
+}
+
 static struct tb_node parse_name(struct parser *parser)
 {
     const char *place = parser->next.start;
     const char *name = take_word(parser);
+    if (parser->next.kind == TB_LEXEME_NAME && tb_equal_ignoring_case(name, "unsigned"))
+        name = take_unsigned_type(parser);
     if (accept(parser, "("))
         return parse_call(parser, name, place);
     if (accept(parser, "[")) {

@@ -44,6 +44,7 @@ struct tb_term {
     unsigned blocks; /* How many it needs, its result's included. */
     double cost;     /* A guess at the operations for one lane. */
     const struct tb_expr *expr;
+    struct tb_budget *budget; /* Its scope's. */
     struct tb_term *operands;
     struct tb_term *next;
     union {

@@ -221,8 +221,10 @@ static enum tb_status run_long_sum(const struct tb_term *sum, const struct frame
     terms.parent_lane = (*next_lane)++;
     int64_t from = sums[TB_SUM_FROM_AT].cells[terms.parent_lane].integer;
     struct tb_total total = {0};
-    enum tb_status status = TB_OK;
-    for (uint64_t left = count_terms(sums, terms.parent_lane); left > 0 && status == TB_OK; left -= terms.count) {
+    uint64_t left = count_terms(sums, terms.parent_lane);
+    /* Adding the terms is paid for in advance, so a sum that is far too long fails at once. */
+    enum tb_status status = sum->budget ? tb_budget_spend(sum->budget, left, sum->expr, frame->error) : TB_OK;
+    for (; left > 0 && status == TB_OK; left -= terms.count) {
         terms.count = (size_t)TB_MIN(left, (uint64_t)TB_LANES);
         tb_block_set_ramp(&sums[TB_SUM_VARIABLE_AT], terms.count, from, 1);
         status = run_terms(sum, &terms, sums);
@@ -395,6 +397,8 @@ static enum tb_status run(const struct tb_term *term, const struct frame *frame,
         [TB_TERM_CAST] = run_cast,         [TB_TERM_SUM] = run_sum,         [TB_TERM_ELEMENT] = run_element,
         [TB_TERM_RANDOM] = run_random,
     };
+    if (term->budget && tb_budget_spend(term->budget, frame->count, term->expr, frame->error) != TB_OK)
+        return TB_INVALID;
     return by_kind[term->kind](term, frame, out);
 }
 

@@ -26,6 +26,17 @@ enum tb_status tb_setting_enter(const struct tb_setting *reader, const struct tb
     return tb_setting_check_depth(reader, inner->formula_depth);
 }
 
+enum tb_status tb_budget_spend(struct tb_budget *budget, uint64_t operations, const struct tb_expr *expr,
+                               struct tb_error *error)
+{
+    budget->spent += TB_MIN(operations, (uint64_t)TB_BUDGET_OPERATIONS + 1);
+    if (!tb_budget_is_exhausted(budget))
+        return TB_OK;
+    tb_error_write(error, "too much work: what is evaluated before or after a case runs has a limit of %d operations",
+                   TB_BUDGET_OPERATIONS);
+    return tb_error_in_expr(error, expr);
+}
+
 static enum tb_status look_up(const struct tb_setting *setting, const char *name, bool *found, struct tb_value *value)
 {
     const struct tb_scope *scope = setting->scope;

@@ -30,6 +30,10 @@ enum tb_status tb_setting_enter(const struct tb_setting *reader, const struct tb
 /* Fails if formulas that are `depth` deep are too deep. */
 enum tb_status tb_setting_check_depth(const struct tb_setting *setting, unsigned depth);
 
+/* Takes `operations` from a budget, and fails, quoting `expr`, if it did not have them. */
+enum tb_status tb_budget_spend(struct tb_budget *budget, uint64_t operations, const struct tb_expr *expr,
+                               struct tb_error *error);
+
 /* Each takes a node of its own kind. A failure quotes the expression, unless it is the scope's. */
 enum tb_status tb_setting_name(const struct tb_setting *setting, const struct tb_node *node, struct tb_value *value);
 enum tb_status tb_setting_cast_type(const struct tb_setting *setting, const struct tb_node *node, enum tb_type *type);

@@ -106,6 +106,7 @@ static enum tb_status is_chosen(const struct tb_device_selectors *selectors, con
         named = named || is_named(device, selectors->devices.items[i]);
     *chosen = named && selectors->predicates.count == 0;
     struct tb_scope scope = tb_device_scope(device);
+    scope.budget = &(struct tb_budget){0};
     for (size_t i = 0; named && !*chosen && i < selectors->predicates.count; i++) {
         const struct tb_expr *expr;
         enum tb_status status = tb_expr_parse(selectors->predicates.items[i], arena, &expr, error);

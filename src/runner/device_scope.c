@@ -21,7 +21,9 @@ enum tb_status tb_item_evaluate(const struct tb_item *item, const struct tb_scop
     if (!expr)
         return TB_OK;
     struct tb_bindings *bindings = NULL;
-    enum tb_status status = tb_item_bind(item, outer, &bindings, error);
+    struct tb_scope bounded = *outer;
+    bounded.budget = &(struct tb_budget){0};
+    enum tb_status status = tb_item_bind(item, &bounded, &bindings, error);
     if (status != TB_OK)
         return status;
     status = tb_expr_real(expr, tb_bindings_scope(bindings), number, error);

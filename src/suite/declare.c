@@ -104,27 +104,26 @@ static enum tb_status declare_loops(struct tb_reader *reader, const struct tb_js
     return status;
 }
 
-/* Goes through `params`, or the part of it that belongs to `param`, once all names are known. */
-static enum tb_status note_units(struct tb_reader *reader, const struct tb_json_value *json, struct tb_symbol *param)
+/* Goes through `params` once all names are known. */
+static enum tb_status note_units(struct tb_reader *reader)
 {
-    enum tb_status status = tb_reader_count_values(reader, 1, json->place);
-    if (json->kind == TB_JSON_LIST || json->kind == TB_JSON_OBJECT) {
-        for (const struct tb_json_value *item = json->items; item < json->items + json->count && status == TB_OK;
-             item++)
-            status = note_units(reader, item, item->key ? tb_name_map_find(&reader->names, item->key) : param);
-        return status;
+    const struct tb_case *test_case = reader->test_case;
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; i < test_case->sweep_count && status == TB_OK; i++) {
+        const struct tb_sweep *sweep = &test_case->sweeps[i];
+        for (size_t j = 0; j < sweep->param_count; j++) {
+            struct tb_symbol *param = tb_name_map_find(&reader->names, sweep->params[j].name);
+            param->untimed_param |= !sweep->params[j].timed;
+        }
+        status = tb_reader_count_values(reader, 1 + sweep->param_count, reader->params->place);
     }
-    if (status != TB_OK || json->kind == TB_JSON_NULL || !param)
-        return status;
-    if (json->kind != TB_JSON_STRING) {
-        param->untimed_param = true;
-        return TB_OK;
+    for (const struct tb_spaced_unit *unit = reader->spaced_units; unit && status == TB_OK; unit = unit->next) {
+        const struct tb_expr *expr;
+        status = tb_reader_parse(reader, unit->json->text, unit->json->place, &expr);
+        if (status == TB_OK)
+            status = tb_error_blame("params", tb_names_check_units(reader, expr, unit->json->place), reader->error);
     }
-    /* The values have been read, so they are among the parsed expressions. */
-    const struct tb_expr *expr = tb_name_map_find(&reader->exprs, json->text);
-    param->untimed_param = param->untimed_param || !tb_expr_has_time_unit(expr);
-    status = tb_names_check_units(reader, expr, json->place);
-    return status == TB_OK ? TB_OK : tb_error_within(reader->error, status, "params");
+    return status;
 }
 
 /* ---- Following dependencies ---- */
@@ -285,7 +284,7 @@ enum tb_status tb_names_declare(struct tb_reader *reader, const struct tb_json_v
             status = declare_loops(reader, tb_json_member(variant, key->name));
     }
     if (status == TB_OK && reader->params)
-        status = note_units(reader, reader->params, NULL);
+        status = note_units(reader);
     return status == TB_OK ? resolve_all(reader, lets) : status;
 }
 

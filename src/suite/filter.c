@@ -31,6 +31,7 @@ struct maker {
     size_t suite_count;
     struct tb_arena *arena;
     struct tb_error *error;
+    struct tb_budget *budget;
 };
 
 void tb_item_write_stem(const struct tb_item *item, struct tb_text *text)
@@ -228,7 +229,7 @@ static enum tb_status add_values(const struct maker *maker, const char *text, st
         const struct tb_expr *expr;
         status = written ? tb_expr_parse(written, maker->arena, &expr, maker->error) : tb_error_no_memory(maker->error);
         if (status == TB_OK)
-            status = tb_param_evaluate(expr, &values[set->value_count++], maker->error);
+            status = tb_param_evaluate(expr, maker->budget, &values[set->value_count++], maker->error);
         text += length;
     } while (status == TB_OK && *text++);
     return status;
@@ -256,7 +257,7 @@ enum tb_status tb_filter_create(struct tb_suite *const *suites, size_t suite_cou
                                 const struct tb_selectors *selectors, struct tb_arena *arena,
                                 const struct tb_filter **filter, struct tb_error *error)
 {
-    const struct maker maker = {suites, suite_count, arena, error};
+    const struct maker maker = {suites, suite_count, arena, error, &(struct tb_budget){0}};
     struct tb_filter *made = tb_arena_alloc(arena, 1, sizeof *made);
     struct tb_param_spec *sets = tb_arena_alloc(arena, selectors->sets.count, sizeof *sets);
     if (!made || !sets)

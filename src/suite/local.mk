@@ -27,8 +27,8 @@ dist_pkgdata_DATA += docs/suite.schema.json
 
 check_PROGRAMS += tests/suite/generate
 unit_tests += tests/unit/json_read_test tests/unit/selection_test tests/unit/suite_test tests/unit/suite_errors_test
-script_tests += tests/suite/schema.test
-EXTRA_DIST += tests/suite/every_key.json tests/suite/validate.py tests/unit/suite_text.h
+script_tests += tests/suite/limits.test tests/suite/saved.test tests/suite/schema.test
+EXTRA_DIST += tests/suite/every_key.json tests/suite/large.sh tests/suite/validate.py tests/unit/suite_text.h
 
 # Rewrites the schema and the reference's tables from the key tables.
 suite-docs: tests/suite/generate

@@ -1,9 +1,12 @@
 #include "suite/merge.h"
 #include "suite/names.h"
 
+#include <string.h>
+
 /* ---- Parameters ---- */
 
-enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_value *value, struct tb_error *error)
+enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_budget *budget, struct tb_value *value,
+                                 struct tb_error *error)
 {
     size_t count;
     const struct tb_use *uses = tb_expr_uses(expr, &count);
@@ -19,23 +22,57 @@ enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_value *va
                             "go in let",
                             name);
     }
-    enum tb_status status = tb_expr_evaluate(expr, NULL, value, error);
+    enum tb_status status = tb_expr_evaluate(expr, &(struct tb_scope){.budget = budget}, value, error);
     if (status == TB_OK && value->kind == TB_VALUE_TEXT && tb_has_control_character(value->text))
         return tb_error_set(error, TB_INVALID, "a parameter cannot hold control characters");
     return status;
 }
 
+/* Keeps the first value that has each spaced unit, to see later whether a variant has that name too. */
+static enum tb_status note_units(struct tb_reader *reader, const struct tb_expr *expr, const struct tb_json_value *json)
+{
+    reader->untimed_value |= !tb_expr_has_time_unit(expr);
+    size_t count;
+    const struct tb_use *uses = tb_expr_uses(expr, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct tb_spaced_unit *known = reader->spaced_units;
+        while (known && strcmp(known->name, uses[i].name) != 0)
+            known = known->next;
+        if (known || uses[i].kind != TB_USE_SPACED_UNIT)
+            continue;
+        struct tb_spaced_unit *unit = tb_arena_alloc(&reader->suite->arena, 1, sizeof *unit);
+        if (!unit || !(unit->name = tb_arena_string(&reader->suite->arena, uses[i].name)))
+            return tb_error_no_memory(reader->error);
+        unit->json = json;
+        unit->next = reader->spaced_units;
+        reader->spaced_units = unit;
+    }
+    return TB_OK;
+}
+
+/* There may be millions, so only the value is kept and not its expression. */
 enum tb_status tb_read_param_value(struct tb_reader *reader, const struct tb_form *form TB_UNUSED,
                                    const struct tb_json_value *json, void *target)
 {
-    if (json->kind == TB_JSON_INTEGER) {
-        *(struct tb_value *)target = tb_value_integer(json->integer);
+    struct tb_value *value = target;
+    if (json->kind == TB_JSON_INTEGER || (json->kind == TB_JSON_REAL && strpbrk(json->text, ".eE"))) {
+        *value = json->kind == TB_JSON_REAL ? tb_value_real(json->real) : tb_value_integer(json->integer);
+        reader->untimed_value = true;
         return TB_OK;
     }
+    struct tb_arena arena = {0};
     const struct tb_expr *expr;
-    enum tb_status status = tb_reader_parse(reader, json->text, json->place, &expr);
     reader->fault = json->place;
-    return status == TB_OK ? tb_param_evaluate(expr, target, reader->error) : status;
+    enum tb_status status = tb_expr_parse(json->text, &arena, &expr, reader->error);
+    if (status == TB_OK)
+        status = tb_param_evaluate(expr, &reader->budget, value, reader->error);
+    if (status == TB_OK)
+        status = note_units(reader, expr, json);
+    if (status == TB_OK && value->kind == TB_VALUE_TEXT &&
+        !(value->text = tb_arena_string(&reader->suite->arena, value->text)))
+        status = tb_error_no_memory(reader->error);
+    tb_arena_release(&arena);
+    return status;
 }
 
 enum tb_status tb_read_param(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
@@ -43,11 +80,13 @@ enum tb_status tb_read_param(struct tb_reader *reader, const struct tb_form *for
 {
     struct tb_param_spec *param = target;
     param->name = json->key;
+    reader->untimed_value = false;
     enum tb_status status = tb_reader_check_identifier(reader, json->key, json->key_place);
     if (status == TB_OK)
         status = tb_read_each(reader, form, json, &param->values, &param->value_count);
     if (status == TB_OK && param->value_count == 0)
         return tb_reader_refuse(reader, json->place, "the list of values is empty");
+    param->timed = !reader->untimed_value;
     return status;
 }
 
@@ -177,6 +216,8 @@ enum tb_status tb_read_case(struct tb_reader *reader, const struct tb_json_value
 {
     static const struct tb_sweep no_params;
     *test_case = (struct tb_case){.place = json->place, .sweeps = &no_params, .sweep_count = 1};
+    reader->test_case = test_case;
+    reader->spaced_units = NULL;
     reader->params = tb_json_member(json, "params");
     reader->variants = tb_json_member(json, "variants");
     if (reader->variants && reader->variants->count == 0)

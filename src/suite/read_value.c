@@ -110,9 +110,8 @@ enum tb_status tb_read_lines(struct tb_reader *reader, const struct tb_form *for
 
 bool tb_is_word(const char *text, const char *word)
 {
-    text += strspn(text, " ");
-    size_t length = strlen(word);
-    return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, " ")];
+    const char *rest = tb_after_prefix(text + strspn(text, " "), word);
+    return rest && !rest[strspn(rest, " ")];
 }
 
 enum tb_status tb_read_word(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,

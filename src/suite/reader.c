@@ -1,6 +1,8 @@
 /* How the reader words a failure. */
 #include "suite/reader.h"
 
+#include "expr/lexer.h"
+
 #include <string.h>
 
 enum tb_status tb_reader_unknown(struct tb_reader *reader, struct tb_place place, const char *what,
@@ -63,8 +65,7 @@ enum tb_status tb_reader_check_name(struct tb_reader *reader, const char *name, 
 
 enum tb_status tb_reader_check_identifier(struct tb_reader *reader, const char *name, struct tb_place place)
 {
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
-    if (length == 0 || name[length] || (*name >= '0' && *name <= '9'))
+    if (!tb_is_identifier(name) || tb_has_control_character(name))
         return tb_reader_refuse(reader, place, "the name must be letters, digits and _, and not start with a digit");
     return TB_OK;
 }

@@ -13,6 +13,13 @@ struct tb_draft {
     struct tb_task_spec for_tasks; /* The case's own `source`, `code` and `defines`. */
 };
 
+/* The "k" of "2 k", in a parameter's value. */
+struct tb_spaced_unit {
+    const struct tb_spaced_unit *next;
+    const char *name;
+    const struct tb_json_value *json;
+};
+
 struct tb_reader {
     struct tb_suite *suite;
     struct tb_error *error;
@@ -21,12 +28,16 @@ struct tb_reader {
     struct tb_name_map builtins; /* The built-in kernels that have been found. */
     size_t value_count;
     size_t variant_count;
+    struct tb_budget budget; /* For all the parameters' values together. */
 
     const char *key; /* The innermost that is being read, */
     unsigned allows; /* and what its expressions may need. */
 
     /* Of the case that is being read. */
+    const struct tb_case *test_case;
     const struct tb_json_value *params;
+    const struct tb_spaced_unit *spaced_units;
+    bool untimed_value; /* In the parameter that is being read. */
     const struct tb_json_value *variants;
     struct tb_name_map variant_names;
 
@@ -95,7 +106,8 @@ tb_read_function tb_read_keys, tb_read_name, tb_read_lines, tb_read_word, tb_rea
 /* `json` is the case with the defaults merged in. */
 enum tb_status tb_read_case(struct tb_reader *reader, const struct tb_json_value *json, struct tb_case *test_case);
 /* A parameter's value: an expression that needs nothing. */
-enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_value *value, struct tb_error *error);
+enum tb_status tb_param_evaluate(const struct tb_expr *expr, struct tb_budget *budget, struct tb_value *value,
+                                 struct tb_error *error);
 /* Of a task or a case. */
 enum tb_status tb_reader_check_sources(struct tb_reader *reader, const struct tb_json_value *json);
 bool tb_reader_has_batches(const struct tb_reader *reader);

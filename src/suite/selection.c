@@ -28,6 +28,7 @@ struct selector {
     struct tb_name_map ids;   /* To the result's variant. */
     struct tb_name_map saved; /* The names of the files that any suite saves. */
     double candidate_count;   /* A product of counts can pass any integer type. */
+    struct tb_budget budget;  /* For all the points together. */
     struct tb_text id;
     struct tb_text params_text; /* The current point's part of an id; empty until it is needed. */
 
@@ -84,7 +85,7 @@ static enum tb_status bind_lets(const struct tb_variant *variant, const struct t
 
 static enum tb_status enter_point(struct selector *selector, struct lane *lane, const struct tb_scope **scope)
 {
-    const struct tb_scope params = {.context = &selector->point, .name = look_up_param};
+    const struct tb_scope params = {.context = &selector->point, .name = look_up_param, .budget = &selector->budget};
     if (!lane->lets) {
         enum tb_status status =
             bind_lets(selector->item.variant, &selector->point, &params, &lane->lets, selector->error);

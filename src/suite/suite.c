@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* So many take 140 MiB. Outside `params` and the lists of elements, a file within the size limit has room for few more.
+ */
+enum { MOST_JSON_VALUES = 3000000 };
+
 /* This comes first, since a later version's keys would be unknown. */
 static enum tb_status check_version(struct tb_reader *reader, const struct tb_json_value *root)
 {
@@ -56,7 +60,7 @@ static enum tb_status read_case(struct tb_reader *reader, const struct tb_json_v
     return status;
 }
 
-static enum tb_status read_cases(struct tb_reader *reader, const struct tb_json_value *root)
+static enum tb_status read_cases(struct tb_reader *reader, const struct tb_json_value *root, struct tb_arena *tree)
 {
     struct tb_suite *suite = reader->suite;
     const struct tb_json_value *list = tb_json_member(root, "cases");
@@ -72,7 +76,7 @@ static enum tb_status read_cases(struct tb_reader *reader, const struct tb_json_
     /* Merging the defaults over nothing drops their nulls. */
     const struct tb_json_value *written = tb_json_member(root, "defaults");
     struct tb_json_value defaults = {0};
-    enum tb_status status = written ? tb_case_merge(NULL, written, &suite->arena, &defaults, reader->error) : TB_OK;
+    enum tb_status status = written ? tb_case_merge(NULL, written, tree, &defaults, reader->error) : TB_OK;
     for (size_t i = 0; i < list->count && status == TB_OK; i++) {
         status = read_case(reader, &defaults, &list->items[i], &cases[i]);
         if (status != TB_OK)
@@ -81,43 +85,71 @@ static enum tb_status read_cases(struct tb_reader *reader, const struct tb_json_
     return status;
 }
 
-static enum tb_status read_suite(struct tb_suite *suite, struct tb_error *error)
+static enum tb_status read_tree(struct tb_suite *suite, struct tb_json_value *root, struct tb_arena *tree,
+                                struct tb_error *error)
 {
-    struct tb_json_value root;
-    enum tb_status status =
-        tb_json_parse(suite->path, suite->bytes, suite->size_bytes, TB_MAX_SUITE_MIB, &suite->arena, &root, error);
-    if (status != TB_OK)
-        return status;
     struct tb_reader reader = {.suite = suite, .error = error};
-    status = check_version(&reader, &root);
+    enum tb_status status = check_version(&reader, root);
     if (status == TB_OK)
-        status = tb_spelling_check(&reader, &tb_suite_form, &root);
+        status = tb_spelling_check(&reader, &tb_suite_form, root);
     if (status == TB_OK)
-        status = tb_read_keys(&reader, &tb_suite_form, &root, suite);
+        status = tb_read_keys(&reader, &tb_suite_form, root, suite);
     if (status == TB_OK && !suite->name)
-        status = name_after_file(&reader, &root);
+        status = name_after_file(&reader, root);
     if (status == TB_OK)
-        status = read_cases(&reader, &root);
+        status = read_cases(&reader, root, tree);
     tb_name_map_release(&reader.exprs);
     tb_name_map_release(&reader.builtins);
     return status == TB_INVALID ? tb_error_at(error, status, suite, reader.fault) : status;
+}
+
+static enum tb_status read_suite(struct tb_suite *suite, struct tb_error *error)
+{
+    static const char *const contents_keys[] = {"init", "with", "equals", NULL};
+    struct tb_arena tree = {0};
+    const struct tb_json_input input = {
+        .path = suite->path,
+        .bytes = suite->bytes,
+        .size_bytes = suite->size_bytes,
+        .limit_mib = TB_MAX_SUITE_MIB,
+        .most_values = MOST_JSON_VALUES,
+        .bulk_keys = contents_keys,
+        .tree_arena = &tree,
+        .text_arena = &suite->arena,
+    };
+    struct tb_json_value root;
+    enum tb_status status = tb_json_parse_input(&input, &root, error);
+    if (status == TB_OK)
+        status = read_tree(suite, &root, &tree, error);
+    tb_arena_release(&tree);
+    return status;
+}
+
+/* Takes the bytes. */
+static enum tb_status create(const char *path, struct tb_text *bytes, struct tb_suite **suite, struct tb_error *error)
+{
+    struct tb_suite *made = tb_zeroed(1, sizeof *made);
+    if (!made)
+        return tb_error_no_memory(error);
+    made->path = tb_arena_string(&made->arena, path);
+    made->size_bytes = bytes->length;
+    made->bytes = tb_text_take(bytes);
+    enum tb_status status = made->path && made->bytes ? read_suite(made, error) : tb_error_no_memory(error);
+    if (status == TB_OK)
+        *suite = made;
+    else
+        tb_suite_destroy(made);
+    return status;
 }
 
 enum tb_status tb_suite_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_suite **suite,
                               struct tb_error *error)
 {
     *suite = NULL;
-    struct tb_suite *made = tb_zeroed(1, sizeof *made);
-    if (!made)
-        return tb_error_no_memory(error);
-    made->path = tb_arena_string(&made->arena, path);
-    made->bytes = tb_arena_copy(&made->arena, bytes, size_bytes);
-    made->size_bytes = size_bytes;
-    enum tb_status status = made->path && made->bytes ? read_suite(made, error) : tb_error_no_memory(error);
-    if (status == TB_OK)
-        *suite = made;
-    else
-        tb_suite_destroy(made);
+    struct tb_text copy = {0};
+    tb_text_append_bytes(&copy, bytes, size_bytes);
+    enum tb_status status = create(path, &copy, suite, error);
+    tb_text_release(&copy);
     return status;
 }
 
@@ -127,14 +159,16 @@ enum tb_status tb_suite_read(const char *path, struct tb_suite **suite, struct t
     struct tb_text bytes = {0};
     enum tb_status status = tb_json_load(path, TB_MAX_SUITE_MIB, &bytes, error);
     if (status == TB_OK)
-        status = tb_suite_parse(path, bytes.data, bytes.length, suite, error);
+        status = create(path, &bytes, suite, error);
     tb_text_release(&bytes);
     return status;
 }
 
 void tb_suite_destroy(struct tb_suite *suite)
 {
-    if (suite)
-        tb_arena_release(&suite->arena);
+    if (!suite)
+        return;
+    free((char *)suite->bytes);
+    tb_arena_release(&suite->arena);
     free(suite);
 }

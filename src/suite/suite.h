@@ -209,6 +209,7 @@ struct tb_param_spec {
     const char *name;
     const struct tb_value *values;
     size_t value_count;
+    bool timed; /* Every value in the file has a time unit. */
 };
 
 /* One object of `params`: its points are every combination, with the last parameter changing fastest. */

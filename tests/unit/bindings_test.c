@@ -93,6 +93,31 @@ static void a_chain_through_branches_not_taken_cannot_fail(void **state UNUSED)
     assert_int_equal(whole("v100"), 100);
 }
 
+static void a_budget_ends_what_would_take_years(void **state UNUSED)
+{
+    static const char *const endless[] = {
+        "sum(t, 0, 1e18, 1)",
+        "sum(t, -9e18, 9e18, 1)",
+        "sum(a, 0, 40, sum(b, 0, 40, sum(c, 0, 40, sum(d, 0, 40, 1))))",
+        "sum(a, 0, 100, sum(b, 0, 100, sum(c, 0, 100, a + b + c)))",
+        "sum(a, 0, 1000, sum(b, 0, 1000, a + b))",
+        "1 + slow",
+    };
+    struct tb_budget budget;
+    struct tb_bindings *bindings;
+    assert_ok(tb_bindings_create(&(struct tb_scope){.budget = &budget}, &bindings, &error));
+    assert_ok(tb_bindings_push_expr(bindings, "slow", parse("sum(t, 0, 1e18, t % 2)"), &error));
+    for (size_t i = 0; i < TB_COUNT(endless); i++) {
+        int64_t result = 0;
+        budget.spent = TB_BUDGET_OPERATIONS - 100000;
+        assert_ok(tb_expr_whole(parse("sum(t, 0, 10000, t)"), tb_bindings_scope(bindings), &result, &error));
+        assert_int_equal(result, 49995000);
+        assert_refused(tb_expr_whole(parse(endless[i]), tb_bindings_scope(bindings), &result, &error), TB_INVALID,
+                       "has a limit of 50000000 operations");
+    }
+    tb_bindings_destroy(bindings);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +127,7 @@ int main(void)
         fixture_test(failures_name_the_let_and_are_not_final),
         fixture_test(a_long_chain_takes_neither_stack_nor_exponential_time),
         fixture_test(a_chain_through_branches_not_taken_cannot_fail),
+        fixture_test(a_budget_ends_what_would_take_years),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,7 +107,7 @@ static inline void add_stored(const char *name, enum tb_type type, double scale)
 
 static int fixture_start(void **state UNUSED)
 {
-    const struct tb_scope outer = {NULL, fixture_name, fixture_size, fixture_elements, FIXTURE_KEY};
+    const struct tb_scope outer = {NULL, fixture_name, fixture_size, fixture_elements, FIXTURE_KEY, NULL};
     assert_ok(tb_bindings_create(&outer, &fixture.bindings, &error));
     fixture.formula_scope = *scope();
     fixture.formula_scope.random_key = FORMULA_KEY;

@@ -115,8 +115,8 @@ static enum tb_status set_up(struct tb_actor *actor, struct tb_error *error)
         actor->arrays[i].split = batched && !variant->arrays[i].whole;
     }
 
-    const struct tb_scope start = {actor, start_name, start_size, start_elements, 0};
-    const struct tb_scope live = {actor, live_name, live_size, live_elements, 0};
+    const struct tb_scope start = {actor, start_name, start_size, start_elements, 0, NULL};
+    const struct tb_scope live = {actor, live_name, live_size, live_elements, 0, NULL};
     enum tb_status status = tb_item_bind(actor->trial->item, &start, &actor->start_bindings, error);
     if (status == TB_OK)
         status = tb_item_bind(actor->trial->item, &live, &actor->live_bindings, error);
