@@ -15,6 +15,7 @@ AM_TESTS_ENVIRONMENT = \
 EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
+include tests/fuzz/local.mk
 include tests/report/local.mk
 include tests/cluster/local.mk
 include tests/tutorial/local.mk
