@@ -18,6 +18,7 @@ enum tb_status tb_expr_parse(const char *text, struct tb_arena *arena, const str
 const char *tb_expr_text(const struct tb_expr *expr);
 /* Whether a literal in it has a time unit. */
 bool tb_expr_has_time_unit(const struct tb_expr *expr);
+bool tb_expr_has_sum(const struct tb_expr *expr);
 
 enum tb_use_kind {
     TB_USE_NAME,        /* A free name, dots included: "n", "i", "thread", "device.gpu", "tuned.wall". */

@@ -220,6 +220,7 @@ static struct tb_node *parse_until(struct parser *parser, const char *symbol)
 static struct tb_node parse_sum(struct parser *parser, enum tb_use_kind unused)
 {
     (void)unused;
+    parser->expr->has_sum = true;
     const struct variable variable = {take_name(parser, "a name for the sum's variable"), parser->variables};
     expect(parser, ",");
     struct tb_node *from = parse_until(parser, ",");

@@ -16,6 +16,11 @@ bool tb_expr_has_time_unit(const struct tb_expr *expr)
     return expr->has_time_unit;
 }
 
+bool tb_expr_has_sum(const struct tb_expr *expr)
+{
+    return expr->has_sum;
+}
+
 const struct tb_use *tb_expr_uses(const struct tb_expr *expr, size_t *count)
 {
     *count = expr->use_count;

@@ -41,6 +41,7 @@ struct tb_expr {
     uint32_t use_count;
     uint8_t nesting;
     bool has_time_unit;
+    bool has_sum;
 };
 
 /* Text in double quotes, cut if it is so long that it would push a message's cause out of sight. */

@@ -144,8 +144,7 @@ static struct tb_symbol *symbol_used(const struct tb_reader *reader, const struc
 
 struct tb_traits tb_names_traits(const struct tb_reader *reader, const struct tb_expr *expr)
 {
-    struct tb_traits traits = {.timed = tb_expr_has_time_unit(expr),
-                               .slow = tb_contains_ignoring_case(tb_expr_text(expr), "sum")};
+    struct tb_traits traits = {.timed = tb_expr_has_time_unit(expr), .slow = tb_expr_has_sum(expr)};
     size_t count;
     const struct tb_use *uses = tb_expr_uses(expr, &count);
     for (size_t i = 0; i < count; i++) {

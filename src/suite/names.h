@@ -9,7 +9,7 @@ struct tb_traits {
     unsigned needs; /* Of enum tb_need. */
     bool named;     /* Uses a name of the user's. */
     bool timed;     /* Has a time unit. */
-    bool slow;      /* May have a sum, so only a worker, which has a timeout, evaluates it. */
+    bool slow;      /* Has a sum, so its value is not checked before the run. */
 };
 
 /* What others can depend on: a `let`, an array's length, or its initial contents. */

@@ -1,3 +1,4 @@
+#include "expr/lexer.h"
 #include "suite/merge.h"
 #include "suite/names.h"
 
@@ -128,12 +129,30 @@ enum tb_status tb_read_timing(struct tb_reader *reader, const struct tb_form *fo
     return tb_read_word_flag(reader, form, json, &timing->enabled);
 }
 
+/* Such as the "two-pass" of two-pass.wall. NULL if there is none. */
+static const char *find_unquoted_variant(const struct tb_reader *reader, const char *gate)
+{
+    for (size_t i = 0; reader->variants && i < reader->variants->count; i++) {
+        const char *name = reader->variants->items[i].key;
+        const char *found = *name && !tb_is_identifier(name) ? strstr(gate, name) : NULL;
+        const char *rest = found ? found + strlen(name) : "";
+        if (tb_after_prefix(rest, ".wall") || tb_after_prefix(rest, ".kernel"))
+            return name;
+    }
+    return NULL;
+}
+
 enum tb_status tb_read_gate(struct tb_reader *reader, const struct tb_form *form, const struct tb_json_value *json,
                             void *target)
 {
     struct tb_gate_spec *gate = target;
     gate->place = json->place;
-    return tb_read_expr(reader, form, json, &gate->expr);
+    enum tb_status status = tb_read_expr(reader, form, json, &gate->expr);
+    const char *name = status == TB_INVALID ? find_unquoted_variant(reader, json->text) : NULL;
+    if (name)
+        return tb_reader_refuse(reader, json->place, "a variant's name that is not one word takes quotes: '%s'.wall",
+                                name);
+    return status;
 }
 
 /* ---- Variants ---- */

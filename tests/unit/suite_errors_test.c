@@ -97,7 +97,10 @@ static void values_are_checked(void **state UNUSED)
         {ONE_CASE("`params`: {`t`: [`1s`, 2]}, `timeout`: `t`"), "the time `t` needs a unit"},
         {ONE_CASE("`params`: {`n`: []}"), "parameter `n`: the list of values is empty"},
         {ONE_CASE("`params`: []"), "params: the list is empty"},
+        {ONE_CASE("`variants`: {`a`: {}, `two-pass`: {}}, `gates`: [`a.wall < two-pass.wall`]"),
+         "gate 1: a variant's name that is not one word takes quotes: 'two-pass'.wall"},
         {ONE_CASE("`params`: {`a b`: 1}"), "parameter `a b`: the name must be letters, digits and _"},
+        {ONE_CASE("`threads`: `2 * 150 + 0 * contains('a', 'sum')`"), "is 300, but must be from 1 to the limit of 256"},
         {ONE_CASE("`params`: {`n`: [1, `1 // 0`]}"), "1:46: case `c`: parameter `n`: "},
     };
     assert_all_invalid(rows);
