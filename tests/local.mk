@@ -8,11 +8,12 @@ endif
 
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
+LOG_COMPILER = $(srcdir)/tests/run-unit
 AM_TESTS_ENVIRONMENT = \
 	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH_LOCK_DIR=off TBENCH='$(abs_builddir)/tbench' \
 		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
 
-EXTRA_DIST += $(script_tests) tests/tap.sh tests/unit/unit.h
+EXTRA_DIST += $(script_tests) tests/run-unit tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
 include tests/fuzz/local.mk
