@@ -13,6 +13,10 @@ AM_TESTS_ENVIRONMENT = \
 	export CMOCKA_MESSAGE_OUTPUT=TAP TBENCH_LOCK_DIR=off TBENCH='$(abs_builddir)/tbench' \
 		TB_SOURCE_DIR='$(abs_srcdir)' TB_BUILD_DIR='$(abs_builddir)';
 
+# Builds what `make check` would, and runs nothing.
+test-programs: all-am $(check_PROGRAMS) $(check_LTLIBRARIES)
+.PHONY: test-programs
+
 EXTRA_DIST += $(script_tests) tests/run-unit tests/tap.sh tests/unit/unit.h
 
 include tests/bench/local.mk
