@@ -12,9 +12,13 @@ typedef float widest;
 #ifndef REAL
 #define REAL float
 #endif
-/* Inputs that one run of Horner's rule covers. Its rounding error grows with this. */
+/* Inputs that one run of Horner's rule covers, and how many it takes at a step. Its rounding error grows with the
+ * number of steps. A GPU is short of register reads, and wants several inputs a step: see add_terms. */
 #ifndef TILE
 #define TILE 128
+#endif
+#ifndef STRIDE
+#define STRIDE 4
 #endif
 /* An item works on this many bins, as one vector, and this many tiles at once. A CPU wants its registers' width, and
  * enough tiles to hide the latency of a multiply-add. */
@@ -22,7 +26,7 @@ typedef float widest;
 #define BINS 4
 #endif
 #ifndef CHAINS
-#define CHAINS 2
+#define CHAINS 1
 #endif
 
 #define PASTE(a, b) a##b
@@ -47,8 +51,8 @@ kernel void dft_textbook(global real *out_re, global real *out_im, global const 
     out_im[k] = sum_im;
 }
 
-/* roots[j] = w^j, an item for each. Horner's rule multiplies their error by TILE, so they are taken at the device's
- * best precision. */
+/* roots[j] = w^j, an item for each. Horner's rule multiplies their error by its steps, so they are taken at the
+ * device's best precision. */
 kernel void dft_roots(global real2 *roots, int n)
 {
     const int j = get_global_id(0);
@@ -56,22 +60,51 @@ kernel void dft_roots(global real2 *roots, int n)
     roots[j] = (real2)((real)cospi(half_turns), (real)-sinpi(half_turns));
 }
 
-/* For each of an item's bins, a power of w. */
+/* A complex number for each of an item's bins. */
 typedef struct {
-    reals re, im;
-} powers;
+    union {
+        reals all;
+        real at[BINS];
+    } re, im;
+} spectrum;
 
-powers look_up(global const real2 *roots, const uint *exponents)
+spectrum look_up(global const real2 *roots, const uint *exponents)
 {
-    real re[BINS], im[BINS];
+    spectrum found;
 #pragma unroll
     for (int bin = 0; bin < BINS; bin++) {
         const real2 root = roots[exponents[bin]];
-        re[bin] = root.x;
-        im[bin] = root.y;
+        found.re.at[bin] = root.x;
+        found.im.at[bin] = root.y;
     }
-    const powers found = {VECTOR(vload, BINS)(0, re), VECTOR(vload, BINS)(0, im)};
     return found;
+}
+
+/* p z + x, for a whole vector of bins. */
+spectrum horner_step(spectrum p, spectrum z, real2 x)
+{
+    const reals u = fma(p.re.all, z.re.all, (reals)(x.x)), v = fma(p.re.all, z.im.all, (reals)(x.y));
+    spectrum next;
+    next.im.all = fma(p.im.all, z.re.all, v);
+    next.re.all = fma(-p.im.all, z.im.all, u);
+    return next;
+}
+
+/* p + x z. Unlike a step of Horner's rule, these multiply-adds come in runs with an operand in common, which a GPU
+ * reads from its registers only once. This order was the best of those tried with NVIDIA's compilers. */
+spectrum add_terms(spectrum p, spectrum z, real2 x)
+{
+#pragma unroll
+    for (int bin = 0; bin < BINS; bin++) {
+        p.re.at[bin] = fma(x.x, z.re.at[bin], p.re.at[bin]);
+        p.im.at[bin] = fma(x.x, z.im.at[bin], p.im.at[bin]);
+    }
+#pragma unroll
+    for (int bin = 0; bin < BINS; bin++) {
+        p.re.at[bin] = fma(-x.y, z.im.at[bin], p.re.at[bin]);
+        p.im.at[bin] = fma(x.y, z.re.at[bin], p.im.at[bin]);
+    }
+    return p;
 }
 
 /* For a and b below n: if the sum is too, taking n away wraps to something larger. */
@@ -103,7 +136,15 @@ kernel void dft_tiles(global reals *part_re, global reals *part_im, global const
         phase[bin] = (ulong)k[bin] * start % n;
         phase_step[bin] = (ulong)k[bin] * TILE % n;
     }
-    const powers z = look_up(roots, k);
+    spectrum powers[STRIDE]; /* z to z^STRIDE. */
+    uint exponent[BINS] = {0};
+#pragma unroll
+    for (int j = 0; j < STRIDE; j++) {
+#pragma unroll
+        for (int bin = 0; bin < BINS; bin++)
+            exponent[bin] = add_modulo(exponent[bin], k[bin], n);
+        powers[j] = look_up(roots, exponent);
+    }
     reals sum_re = (reals)(0), sum_im = (reals)(0);
 
     for (uint first = start; first < end; first += stretch) {
@@ -112,28 +153,25 @@ kernel void dft_tiles(global reals *part_re, global reals *part_im, global const
             tiles[j] = first + j < (uint)n ? (real2)(re[first + j], im[first + j]) : (real2)(0);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        reals p_re[CHAINS], p_im[CHAINS];
+        spectrum p[CHAINS];
 #pragma unroll
         for (int c = 0; c < CHAINS; c++)
-            p_re[c] = p_im[c] = (reals)(0);
-        /* A GPU is limited here by reads of its register banks. This order of the four terms, unrolled this far, was
-         * the best of those tried with NVIDIA's compilers, by a tenth. */
-#pragma unroll 32
-        for (int j = TILE - 1; j >= 0; j--) {
+            p[c].re.all = p[c].im.all = (reals)(0);
+#pragma unroll 16
+        for (int t = TILE - STRIDE; t >= 0; t -= STRIDE) {
 #pragma unroll
             for (int c = 0; c < CHAINS; c++) {
-                const real2 x = tiles[c * TILE + j];
-                const reals a = p_re[c], b = p_im[c];
-                const reals u = fma(a, z.re, (reals)(x.x)), v = fma(a, z.im, (reals)(x.y));
-                p_im[c] = fma(b, z.re, v);
-                p_re[c] = fma(-b, z.im, u);
+                p[c] = horner_step(p[c], powers[STRIDE - 1], tiles[c * TILE + t]);
+#pragma unroll
+                for (int j = 1; j < STRIDE; j++)
+                    p[c] = add_terms(p[c], powers[j - 1], tiles[c * TILE + t + j]);
             }
         }
 #pragma unroll
         for (int c = 0; c < CHAINS; c++) {
-            const powers turn = look_up(roots, phase);
-            sum_re = (sum_re + p_re[c] * turn.re) - p_im[c] * turn.im;
-            sum_im = (sum_im + p_re[c] * turn.im) + p_im[c] * turn.re;
+            const spectrum turn = look_up(roots, phase);
+            sum_re = (sum_re + p[c].re.all * turn.re.all) - p[c].im.all * turn.im.all;
+            sum_im = (sum_im + p[c].re.all * turn.im.all) + p[c].im.all * turn.re.all;
 #pragma unroll
             for (int bin = 0; bin < BINS; bin++)
                 phase[bin] = add_modulo(phase[bin], phase_step[bin], n);
