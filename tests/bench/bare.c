@@ -1,7 +1,8 @@
-/* Usage: bare BACKEND DEVICE_NAME SIZE_BYTES...
+/* Usage: bare BACKEND DEVICE_NAME WORK...
  *
- * Times, on the bare API, what some cases time through tbench: small launches, threads that make them, and pinned
- * copies of each size. Prints {"id", "median_ns"} for each, under the id of the case that does the same. */
+ * Times, on the bare API, what some cases time through tbench. WORK is `overhead` for small launches, `threads` for
+ * threads that make them, or a number of bytes for pinned copies. Prints {"id", "median_ns"} for each, under the id of
+ * the case that does the same. */
 #include "bare.h"
 
 #include "base/clock.h"
@@ -214,11 +215,15 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], apis[i]->name) == 0)
             api = apis[i];
     if (!api)
-        bare_fail("usage: bare opencl|cuda DEVICE_NAME SIZE_BYTES...");
+        bare_fail("usage: bare opencl|cuda DEVICE_NAME overhead|threads|SIZE_BYTES...");
     api->open(argv[2]);
-    measure_overhead();
-    measure_threads();
-    for (int i = 3; i < argc; i++)
-        measure_copies(strtoull(argv[i], NULL, 10));
+    for (int i = 3; i < argc; i++) {
+        if (strcmp(argv[i], "overhead") == 0)
+            measure_overhead();
+        else if (strcmp(argv[i], "threads") == 0)
+            measure_threads();
+        else
+            measure_copies(strtoull(argv[i], NULL, 10));
+    }
     return EXIT_SUCCESS;
 }
