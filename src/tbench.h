@@ -435,6 +435,13 @@ TB_API void tb_plan_free_memory(struct tb_plan *plan);
 TB_API void tb_plan_stop_checking(struct tb_plan *plan);
 /* Timers cost time on the host, so take wall times with them off. While they are on, nothing is replayed. */
 TB_API void tb_plan_set_timers(struct tb_plan *plan, bool on);
+/* On CUDA the timers add some 1.5 us to each kernel. This executes a subgraph, or with SIZE_MAX all, many times back to
+ * back under one timer, whose reading it gives. The launches are counted, but the plan's timers stay as they are.
+ * Beyond a few hundred launches the host's own pace can show. TB_UNSUPPORTED, with nothing run: on other backends; with
+ * timers off; with checking, tracing, transfers or batches; or unless they have been executed since the plan last
+ * changed. */
+TB_API enum tb_status tb_plan_time_burst(struct tb_plan *plan, size_t subgraph, int64_t executions, int64_t *elapsed_ns,
+                                         struct tb_error *error);
 /* Since the plan was made. */
 TB_API const struct tb_counters *tb_plan_counters(const struct tb_plan *plan);
 TB_API const struct tb_timers *tb_plan_timers(const struct tb_plan *plan);

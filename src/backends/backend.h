@@ -168,6 +168,11 @@ struct tb_backend {
      * which may be gone. */
     enum tb_status (*stamp_since)(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
                                   struct tb_error *error);
+    /* Optional, both, for a backend whose stamps cost the device time. On an idle, timed queue, one stamp times all the
+     * launches between these two. `burst_end` always follows `burst_begin`, and takes and gives the status so far. */
+    enum tb_status (*burst_begin)(struct tb_queue *queue, struct tb_stamp *stamp, struct tb_error *error);
+    enum tb_status (*burst_end)(struct tb_queue *queue, struct tb_stamp *stamp, enum tb_status status,
+                                struct tb_error *error);
 
     /* Optional, all four. Between begin and end, an idle, plain queue's uploads, downloads and launches are recorded,
      * not run. `record_end` always follows a successful begin. A recording is replayed on its own queue only, and

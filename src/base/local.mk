@@ -14,6 +14,6 @@ libcore_la_SOURCES += \
 libapp_la_SOURCES += \
 	src/base/data_file.h \
 	src/base/ledger.c src/base/ledger.h \
-	src/base/parallel.c src/base/parallel.h
+	src/base/pages.h src/base/parallel.c src/base/parallel.h
 
 unit_tests += tests/unit/base_test tests/unit/ledger_test

@@ -1,5 +1,7 @@
 #include "runtime/array.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +61,8 @@ static enum tb_status allocate(struct tb_array *array, struct tb_device *pin_for
         memory = array->pageable = calloc(size_bytes, 1);
     if (!memory)
         return tb_error_set(error, TB_NO_MEMORY, "the host has no room for %zu bytes", payload_bytes(array));
+    if (array->pageable)
+        tb_advise_huge_pages(memory, size_bytes);
     memory += HEADER_BYTES;
     array->data = memory + (alignment - (uintptr_t)memory % alignment) % alignment;
     const struct tb_array_header header = tb_array_header_for(array->type, array->length);

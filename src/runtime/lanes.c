@@ -105,7 +105,7 @@ struct slot {
 static enum tb_status open_slot(struct tb_lanes *lanes, enum tb_payer payer, struct slot *slot, struct tb_error *error)
 {
     /* No timer counts copies on the device. */
-    const bool wanted = lanes->trace || (lanes->timed && slot->time.kind != TB_TRACE_COPY);
+    const bool wanted = lanes->trace || (lanes->timed && !lanes->in_burst && slot->time.kind != TB_TRACE_COPY);
     enum tb_status status = wanted && payer == TB_FOR_PLAN ? take_stamp(lanes, &slot->time, error) : TB_OK;
     return status == TB_OK ? tb_lanes_queue(lanes, slot->time.lane, &slot->queue, error) : status;
 }
@@ -164,6 +164,27 @@ enum tb_status tb_lanes_launch(struct tb_lanes *lanes, int lane, struct tb_kerne
     lanes->counters.launches++;
     enum tb_status status = open_slot(lanes, TB_FOR_PLAN, &slot, error);
     return status == TB_OK ? lanes->backend->launch(slot.queue, kernel, grid, slot.time.stamp, error) : status;
+}
+
+enum tb_status tb_lanes_burst(struct tb_lanes *lanes,
+                              enum tb_status (*launch_all)(void *context, struct tb_error *error), void *context,
+                              int64_t *elapsed_ns, struct tb_error *error)
+{
+    struct tb_queue *queue = NULL;
+    enum tb_status status = lanes->time_count > 0 ? TB_OK : add_stamp(lanes, error);
+    if (status == TB_OK)
+        status = tb_lanes_queue(lanes, 0, &queue, error);
+    if (status != TB_OK)
+        return status;
+    struct tb_stamp *stamp = lanes->times[0].stamp;
+    lanes->in_burst = true;
+    status = lanes->backend->burst_begin(queue, stamp, error);
+    if (status == TB_OK)
+        status = launch_all(context, error);
+    status = lanes->backend->burst_end(queue, stamp, status, error);
+    lanes->in_burst = false;
+    status = tb_lanes_finish(lanes, status, error);
+    return status == TB_OK ? lanes->backend->stamp_read(stamp, elapsed_ns, error) : status;
 }
 
 enum tb_status tb_lanes_flush(struct tb_lanes *lanes, int lane, struct tb_error *error)

@@ -14,6 +14,7 @@ struct tb_lanes {
     const struct tb_backend *backend;
     struct tb_queue *queues[TB_QUEUE_KIND_COUNT][TB_MAX_LANES]; /* The kind changes only when all are idle. */
     bool timed;
+    bool in_burst;          /* Its launches take no stamps of their own. */
     struct tb_trace *trace; /* Or NULL. */
     int trace_tag;
     unsigned busy; /* A bit for each lane with commands not yet waited on. */
@@ -57,6 +58,11 @@ enum tb_status tb_lanes_poison(struct tb_lanes *lanes, int lane, struct tb_span 
 /* The kernel's time is also added to its task's. */
 enum tb_status tb_lanes_launch(struct tb_lanes *lanes, int lane, struct tb_kernel *kernel, const struct tb_grid *grid,
                                struct tb_task_info *task, struct tb_error *error);
+/* Times all that `launch_all` launches on lane 0 with one stamp, and waits. For idle, timed lanes of a backend that has
+ * bursts. */
+enum tb_status tb_lanes_burst(struct tb_lanes *lanes,
+                              enum tb_status (*launch_all)(void *context, struct tb_error *error), void *context,
+                              int64_t *elapsed_ns, struct tb_error *error);
 enum tb_status tb_lanes_flush(struct tb_lanes *lanes, int lane, struct tb_error *error);
 
 /* Waits for every lane, even if `status`, the outcome so far, is a failure: no command may outlive the call that

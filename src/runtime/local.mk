@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	src/runtime/batches.h \
 	src/runtime/batches_layout.c \
 	src/runtime/batches_stream.c \
+	src/runtime/burst.c \
 	src/runtime/common.c \
 	src/runtime/common.h \
 	src/runtime/device.c \

@@ -156,6 +156,57 @@ static void timers_time_each_command_alone(void **device)
     tb_plan_destroy(plan);
 }
 
+static struct tb_plan *plan_of_one_kernel(struct tb_device *device, uint64_t length_ns)
+{
+    const struct tb_arg length = tb_arg_scalar(TB_U64, &length_ns);
+    const struct tb_task_options task = {.struct_size = sizeof task,
+                                         .kernel = "last",
+                                         .files = (const char *const[]){ptx_path},
+                                         .file_count = 1,
+                                         .shape.global = {1},
+                                         .args = &length,
+                                         .arg_count = 1};
+    struct tb_graph *graph = NULL;
+    struct tb_snapshot *snapshot = NULL;
+    struct tb_plan *plan = NULL;
+    assert_ok(tb_graph_create(&graph, &error));
+    assert_ok(tb_graph_add_task(graph, &task, NULL, &error));
+    assert_ok(tb_snapshot_create(graph, &snapshot, &error));
+    assert_ok(tb_plan_create(snapshot, device, NULL, &plan, &error));
+    tb_snapshot_destroy(snapshot);
+    tb_graph_destroy(graph);
+    return plan;
+}
+
+static void assert_no_burst(struct tb_plan *plan, const char *reason)
+{
+    assert_int_equal(tb_plan_time_burst(plan, SIZE_MAX, 1, &(int64_t){0}, &error), TB_UNSUPPORTED);
+    assert_contains(error.message, reason);
+}
+
+/* The mock's host takes 3 us to launch, so without the hold these kernels would have gaps. */
+static void a_burst_is_of_kernels_alone(void **device)
+{
+    struct tb_plan *plan = plan_of_one_kernel(*device, 700);
+    assert_no_burst(plan, "timers on");
+    tb_plan_set_timers(plan, true);
+    assert_no_burst(plan, "last executed");
+    assert_ok(tb_plan_execute(plan, NULL, &error));
+    int64_t elapsed_ns = 0;
+    assert_ok(tb_plan_time_burst(plan, 0, 10, &elapsed_ns, &error));
+    assert_int_equal(elapsed_ns, 7000);
+    assert_int_equal(tb_plan_counters(plan)->launches, 11);
+    assert_int_equal(tb_plan_timers(plan)->kernel_ns, 700);
+    assert_int_equal(tb_plan_time_burst(plan, 1, 10, &elapsed_ns, &error), TB_INVALID);
+    assert_int_equal(tb_plan_time_burst(plan, 0, 0, &elapsed_ns, &error), TB_RANGE);
+    tb_plan_destroy(plan);
+
+    plan = executed_plan(*device, (struct tb_plan_options){0});
+    tb_plan_set_timers(plan, true);
+    assert_no_burst(plan, "transfers");
+    tb_plan_destroy(plan);
+}
+
 static struct tb_device_array *filled_array(struct tb_device *device, bool grow_in_place)
 {
     const struct tb_device_array_options options = {sizeof options, .header = true, .grow_in_place = grow_in_place};
@@ -403,6 +454,7 @@ int main(void)
         ON_MOCK(batches_wait_once_for_each_in_flight),
         ON_MOCK(a_replay_is_one_launch_until_something_changes),
         ON_MOCK(timers_time_each_command_alone),
+        ON_MOCK(a_burst_is_of_kernels_alone),
         ON_MOCK(a_resize_within_capacity_makes_no_call),
         ON_MOCK(growth_in_place_maps_and_never_copies),
         ON_MOCK(a_failed_growth_leaves_the_array_as_it_was),

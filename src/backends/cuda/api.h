@@ -30,6 +30,8 @@
     X(MemFree, 3020) \
     X(MemHostAlloc, 2020) \
     X(MemFreeHost, 2000) \
+    X(MemHostRegister, 6050) \
+    X(MemHostUnregister, 4000) \
     X(MemHostGetFlags, 2030) \
     X(MemcpyHtoDAsync, 3020) \
     X(MemcpyDtoHAsync, 3020) \

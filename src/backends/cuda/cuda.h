@@ -6,6 +6,8 @@
 #include "backends/cuda/api.h"
 #include "backends/cuda/hold.h"
 
+#include <stdatomic.h>
+
 struct tb_cuda_context {
     CUdevice device;
     CUcontext context;
@@ -16,6 +18,8 @@ struct tb_cuda_context {
     int max_local_bytes;
     int warp_size;
     int can_map; /* Has the virtual memory calls. */
+    /* Making a hold takes milliseconds, so the latest that a queue has given up waits here for the next. */
+    struct tb_cuda_hold *_Atomic spare_hold;
 };
 
 /* Makes the context current on this thread, which retaining it does not, and which the caller may have changed. */
@@ -25,9 +29,9 @@ static inline enum tb_status tb_cuda_enter(const struct tb_cuda_context *context
 }
 
 struct tb_cuda_queue {
-    const struct tb_cuda_context *context;
+    struct tb_cuda_context *context;
     CUstream stream;
-    struct tb_cuda_hold hold; /* Only a timed queue's. */
+    struct tb_cuda_hold *hold; /* Only a timed queue's. */
 };
 
 struct tb_cuda_buffer {
@@ -68,6 +72,10 @@ void tb_cuda_stamp_destroy(struct tb_stamp *stamp);
 enum tb_status tb_cuda_stamp_read(struct tb_stamp *stamp, int64_t *elapsed_ns, struct tb_error *error);
 enum tb_status tb_cuda_stamp_since(struct tb_stamp *stamp, struct tb_stamp *origin, int64_t *since_ns,
                                    struct tb_error *error);
+
+enum tb_status tb_cuda_burst_begin(struct tb_queue *queue, struct tb_stamp *stamp, struct tb_error *error);
+enum tb_status tb_cuda_burst_end(struct tb_queue *queue, struct tb_stamp *stamp, enum tb_status status,
+                                 struct tb_error *error);
 
 enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *error);
 enum tb_status tb_cuda_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error);

@@ -1,5 +1,15 @@
 #include "backends/cuda/hold.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct tb_cuda_hold {
+    CUmodule module;
+    CUfunction spin;
+    atomic_uint *released; /* The latest ticket that may pass. */
+    unsigned ticket;
+};
+
 /* PTX, so that timing needs no compiler. Tickets are compared by their difference, which survives wrapping. */
 static const char spin_ptx[] = ".version 7.0\n"
                                ".target sm_52\n"
@@ -23,7 +33,7 @@ static const char spin_ptx[] = ".version 7.0\n"
                                "    ret;\n"
                                "}\n";
 
-enum tb_status tb_cuda_hold_init(struct tb_cuda_hold *hold, struct tb_error *error)
+static enum tb_status load(struct tb_cuda_hold *hold, struct tb_error *error)
 {
     void *word = NULL;
     enum tb_status status = TB_CU_CALL(error, MemHostAlloc, &word, sizeof *hold->released, CU_MEMHOSTALLOC_DEVICEMAP);
@@ -35,12 +45,26 @@ enum tb_status tb_cuda_hold_init(struct tb_cuda_hold *hold, struct tb_error *err
     return status == TB_OK ? TB_CU_CALL(error, ModuleGetFunction, &hold->spin, hold->module, "spin") : status;
 }
 
-void tb_cuda_hold_release(struct tb_cuda_hold *hold)
+enum tb_status tb_cuda_hold_create(struct tb_cuda_hold **hold, struct tb_error *error)
 {
+    struct tb_cuda_hold *self = calloc(1, sizeof *self);
+    enum tb_status status = self ? load(self, error) : tb_error_no_memory(error);
+    if (status == TB_OK)
+        *hold = self;
+    else
+        tb_cuda_hold_destroy(self);
+    return status;
+}
+
+void tb_cuda_hold_destroy(struct tb_cuda_hold *hold)
+{
+    if (!hold)
+        return;
     if (hold->module)
         tb_cu.ModuleUnload(hold->module);
     if (hold->released)
         tb_cu.MemFreeHost(hold->released);
+    free(hold);
 }
 
 enum tb_status tb_cuda_hold_begin(struct tb_cuda_hold *hold, CUstream stream, struct tb_error *error)

@@ -8,19 +8,11 @@
 
 #include "backends/cuda/api.h"
 
-#include <stdatomic.h>
+/* For one stream at a time. The context must be current for all but tb_cuda_hold_end. */
+struct tb_cuda_hold;
 
-/* Starts zeroed. The context must be current for all but tb_cuda_hold_end. */
-struct tb_cuda_hold {
-    CUmodule module;
-    CUfunction spin;
-    atomic_uint *released; /* The latest ticket that may pass. */
-    unsigned ticket;
-};
-
-enum tb_status tb_cuda_hold_init(struct tb_cuda_hold *hold, struct tb_error *error);
-/* Also after a failed init, or none. */
-void tb_cuda_hold_release(struct tb_cuda_hold *hold);
+enum tb_status tb_cuda_hold_create(struct tb_cuda_hold **hold, struct tb_error *error);
+void tb_cuda_hold_destroy(struct tb_cuda_hold *hold);
 
 enum tb_status tb_cuda_hold_begin(struct tb_cuda_hold *hold, CUstream stream, struct tb_error *error);
 /* Lets the stream run. Does nothing if it is not held. */

@@ -5,11 +5,14 @@
 
 #include "base/rounding.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 
 struct pinned {
     const struct tb_cuda_context *context;
     void *memory;
+    bool registered; /* The memory is ours, not the driver's. */
 };
 
 static size_t whole_granules(const struct tb_cuda_buffer *buffer, size_t size_bytes)
@@ -109,6 +112,19 @@ void tb_cuda_buffer_destroy(struct tb_buffer *buffer)
     free(self);
 }
 
+/* The driver's own pinned memory is in small pages. Huge ones copy as fast, and take half as long to pin and to free.
+ */
+static bool register_huge_pages(struct pinned *self, size_t size_bytes)
+{
+    if (size_bytes < TB_HUGE_PAGES_FROM_BYTES || posix_memalign(&self->memory, TB_HUGE_PAGE_BYTES, size_bytes) != 0)
+        return false;
+    tb_advise_huge_pages(self->memory, size_bytes);
+    self->registered = tb_cu.MemHostRegister(self->memory, size_bytes, CU_MEMHOSTREGISTER_PORTABLE) == CUDA_SUCCESS;
+    if (!self->registered)
+        free(self->memory);
+    return self->registered;
+}
+
 enum tb_status tb_cuda_pinned_create(struct tb_context *context, size_t size_bytes, struct tb_pinned **pinned,
                                      void **memory, struct tb_error *error)
 {
@@ -117,7 +133,7 @@ enum tb_status tb_cuda_pinned_create(struct tb_context *context, size_t size_byt
         return tb_error_no_memory(error);
     self->context = (struct tb_cuda_context *)context;
     enum tb_status status = tb_cuda_enter(self->context, error);
-    if (status == TB_OK)
+    if (status == TB_OK && !register_huge_pages(self, size_bytes))
         status = TB_CU_CALL(error, MemHostAlloc, &self->memory, size_bytes, CU_MEMHOSTALLOC_PORTABLE);
     if (status != TB_OK) {
         free(self);
@@ -132,6 +148,11 @@ void tb_cuda_pinned_destroy(struct tb_pinned *pinned)
 {
     struct pinned *self = (struct pinned *)pinned;
     tb_cuda_enter(self->context, NULL);
-    tb_cu.MemFreeHost(self->memory);
+    if (self->registered) {
+        tb_cu.MemHostUnregister(self->memory);
+        free(self->memory);
+    } else {
+        tb_cu.MemFreeHost(self->memory);
+    }
     free(self);
 }

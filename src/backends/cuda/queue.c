@@ -20,8 +20,11 @@ enum tb_status tb_cuda_queue_create(struct tb_context *context, enum tb_queue_ki
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status == TB_OK)
         status = TB_CU_CALL(error, StreamCreate, &self->stream, CU_STREAM_NON_BLOCKING);
-    if (status == TB_OK && kind == TB_QUEUE_TIMED)
-        status = tb_cuda_hold_init(&self->hold, error);
+    if (status == TB_OK && kind == TB_QUEUE_TIMED) {
+        self->hold = atomic_exchange(&self->context->spare_hold, NULL);
+        if (!self->hold)
+            status = tb_cuda_hold_create(&self->hold, error);
+    }
     if (status == TB_OK)
         *queue = (struct tb_queue *)self;
     else
@@ -33,7 +36,8 @@ void tb_cuda_queue_destroy(struct tb_queue *queue)
 {
     struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     tb_cuda_enter(self->context, NULL);
-    tb_cuda_hold_release(&self->hold);
+    if (self->hold)
+        tb_cuda_hold_destroy(atomic_exchange(&self->context->spare_hold, self->hold));
     if (self->stream)
         tb_cu.StreamDestroy(self->stream);
     free(self);
@@ -58,8 +62,8 @@ static enum tb_status begin(struct tb_cuda_queue *self, struct tb_stamp *stamp, 
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status != TB_OK || !stamp)
         return status;
-    if (self->hold.spin && can_hold(host))
-        status = tb_cuda_hold_begin(&self->hold, self->stream, error);
+    if (self->hold && can_hold(host))
+        status = tb_cuda_hold_begin(self->hold, self->stream, error);
     return status == TB_OK ? TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->start, self->stream) : status;
 }
 
@@ -71,8 +75,8 @@ static enum tb_status end(struct tb_cuda_queue *self, struct tb_stamp *stamp, en
         return status;
     if (status == TB_OK)
         status = TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->end, self->stream);
-    if (self->hold.spin)
-        tb_cuda_hold_end(&self->hold);
+    if (self->hold)
+        tb_cuda_hold_end(self->hold);
     return status;
 }
 
@@ -136,6 +140,17 @@ enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, 
                        (unsigned)grid->groups[2], (unsigned)grid->local[0], (unsigned)grid->local[1],
                        (unsigned)grid->local[2], launched->dynamic_local_bytes, self->stream, launched->pointers, NULL);
     return end(self, stamp, status, error);
+}
+
+enum tb_status tb_cuda_burst_begin(struct tb_queue *queue, struct tb_stamp *stamp, struct tb_error *error)
+{
+    return begin((struct tb_cuda_queue *)queue, stamp, NULL, error);
+}
+
+enum tb_status tb_cuda_burst_end(struct tb_queue *queue, struct tb_stamp *stamp, enum tb_status status,
+                                 struct tb_error *error)
+{
+    return end((struct tb_cuda_queue *)queue, stamp, status, error);
 }
 
 enum tb_status tb_cuda_stamp_create(struct tb_context *context, struct tb_stamp **stamp, struct tb_error *error)

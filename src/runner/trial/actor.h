@@ -83,6 +83,8 @@ void tb_actor_advance(struct tb_actor *actor);
 enum tb_status tb_actor_size(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error);
 /* Whether the array needs a host copy before any step asks for one. */
 bool tb_actor_needs_host(const struct tb_actor_array *array);
+/* Whether its host copy should be pinned. A timed case does not wait for that where no timed pass copies it. */
+bool tb_actor_pins(const struct tb_actor *actor, const struct tb_actor_array *array);
 /* Makes and fills the host copies, and binds them to the plan. `first`, if not this actor, has done so already. */
 enum tb_status tb_actor_make_hosts(struct tb_actor *actor, const struct tb_actor *first, struct tb_error *error);
 enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_array *array, struct tb_error *error);

@@ -1,6 +1,8 @@
 /* An actor's arrays on the host: their sizes, their contents, and the ways that checks read them. */
 #include "runner/trial/actor.h"
 
+#include "runner/trial/steps.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +69,17 @@ bool tb_actor_needs_host(const struct tb_actor_array *array)
            spec->download != TB_DOWNLOAD_NEVER || spec->shared;
 }
 
+bool tb_actor_pins(const struct tb_actor *actor, const struct tb_actor_array *array)
+{
+    const struct tb_array_spec *spec = array->spec;
+    const struct tb_variant *variant = actor->variant;
+    const size_t index = index_of(actor, array);
+    const bool copied_each_pass = array->split || spec->upload == TB_UPLOAD_EVERY ||
+                                  spec->download == TB_DOWNLOAD_EVERY || tb_steps_transfer(&variant->prepare, index) ||
+                                  tb_steps_transfer(&variant->steps, index);
+    return spec->pinned && (copied_each_pass || !variant->timing.enabled);
+}
+
 static enum tb_status write_initial(const struct tb_actor_array *array, void *out, struct tb_error *error)
 {
     enum tb_status status =
@@ -78,7 +91,7 @@ enum tb_status tb_actor_ensure_host(struct tb_actor *actor, struct tb_actor_arra
 {
     if (array->host)
         return TB_OK;
-    const struct tb_array_options options = {sizeof options, array->spec->pinned ? actor->trial->device : NULL};
+    const struct tb_array_options options = {sizeof options, tb_actor_pins(actor, array) ? actor->trial->device : NULL};
     enum tb_status status = tb_array_create(array->type, array->length, &options, &array->host, error);
     if (status == TB_OK)
         status = write_initial(array, tb_array_data(array->host), error);

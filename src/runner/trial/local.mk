@@ -2,6 +2,8 @@ libapp_la_SOURCES += \
 	src/runner/trial/actor.c \
 	src/runner/trial/actor.h \
 	src/runner/trial/arrays.c \
+	src/runner/trial/burst.c \
+	src/runner/trial/burst.h \
 	src/runner/trial/compare.c \
 	src/runner/trial/compare.h \
 	src/runner/trial/contents.c \

@@ -1,6 +1,7 @@
 #include "runner/trial/sampling.h"
 
 #include "base/clock.h"
+#include "runner/trial/burst.h"
 #include "runner/trial/steps.h"
 #include "runner/trial/timeline.h"
 
@@ -14,10 +15,13 @@ enum {
     BRIEF_MAX_TIME_NS = DEFAULT_MAX_TIME_NS / 5,
     MAX_SAMPLES = 1 << 20,
     HOST_STEPS_SEEN = 8,
-    /* Shares of `max_time`. Warming up takes a tenth; wall time and device time then each get at most half of the
-     * rest, and at least a twentieth, since a handful of quick samples in a row can agree by chance. */
+    /* Shares of `max_time`. Warming up takes at most a tenth; wall time and device time then each get at most half of
+     * the rest. They get at least a twentieth or LEAST_NS, since a handful of quick samples in a row can agree by
+     * chance. */
     WARM_UP_SHARE = 10,
-    LEAST_SHARE = 20
+    LEAST_SHARE = 20,
+    LEAST_NS = 5 * 1000 * 1000,
+    WARM_UP_WINDOW_NS = LEAST_NS / 2
 };
 
 #define DEFAULT_PRECISION 0.01
@@ -37,6 +41,8 @@ struct sampler {
     size_t actor_count;
     struct tb_outcome *outcome;
     struct tb_trace *trace; /* Takes the next pass, if not NULL. */
+    struct tb_burst burst;
+    double *task_ns; /* The latest pass's, over all actors. */
 
     int64_t min_samples;
     double max_time_ns;
@@ -118,56 +124,86 @@ static int64_t wall_ns(const struct sampler *self)
     return longest_ns;
 }
 
-static bool record_wall_time(const struct sampler *self)
+static enum tb_status record_wall_time(struct sampler *self, struct tb_error *error)
 {
-    return tb_samples_add(&self->outcome->wall_ns, (double)wall_ns(self));
+    return tb_samples_add(&self->outcome->wall_ns, (double)wall_ns(self)) ? TB_OK : tb_error_no_memory(error);
 }
 
-static bool record_task_time(const struct sampler *self, size_t task)
+static enum tb_status record_kernel_times(struct sampler *self, struct tb_error *error)
 {
-    int64_t sum_ns = 0;
-    for (size_t i = 0; i < self->actor_count; i++)
-        sum_ns += tb_plan_task(self->actors[i]->plan, task)->kernel_ns - self->readings[i].task_ns[task];
-    return tb_samples_add(&self->outcome->tasks[task].kernel_ns, (double)sum_ns);
+    struct tb_outcome *outcome = self->outcome;
+    for (size_t task = 0; task < outcome->task_count; task++) {
+        int64_t sum_ns = 0;
+        for (size_t i = 0; i < self->actor_count; i++)
+            sum_ns += tb_plan_task(self->actors[i]->plan, task)->kernel_ns - self->readings[i].task_ns[task];
+        self->task_ns[task] = (double)sum_ns;
+    }
+    enum tb_status status =
+        tb_burst_correct(&self->burst, self->actors[0]->plan, self->task_ns, outcome->task_count, error);
+    if (status != TB_OK)
+        return status;
+    double sum_ns = 0;
+    for (size_t task = 0; task < outcome->task_count; task++) {
+        sum_ns += self->task_ns[task];
+        if (!tb_samples_add(&outcome->tasks[task].kernel_ns, self->task_ns[task]))
+            return tb_error_no_memory(error);
+    }
+    return tb_samples_add(&outcome->kernel_ns, sum_ns) ? TB_OK : tb_error_no_memory(error);
 }
 
-static bool record_device_times(const struct sampler *self)
+static enum tb_status record_device_times(struct sampler *self, struct tb_error *error)
 {
     struct tb_outcome *outcome = self->outcome;
     struct tb_timers sum = {0};
     for (size_t i = 0; i < self->actor_count; i++) {
         const struct tb_timers *after = tb_plan_timers(self->actors[i]->plan);
-        sum.kernel_ns += after->kernel_ns - self->readings[i].timers.kernel_ns;
         sum.upload_ns += after->upload_ns - self->readings[i].timers.upload_ns;
         sum.download_ns += after->download_ns - self->readings[i].timers.download_ns;
     }
     const struct tb_counters *counters = &outcome->counters;
-    bool recorded = (!counters->launches || tb_samples_add(&outcome->kernel_ns, (double)sum.kernel_ns)) &&
-                    (!counters->bytes_up || tb_samples_add(&outcome->upload_ns, (double)sum.upload_ns)) &&
-                    (!counters->bytes_down || tb_samples_add(&outcome->download_ns, (double)sum.download_ns));
-    for (size_t task = 0; recorded && counters->launches && task < outcome->task_count; task++)
-        recorded = record_task_time(self, task);
-    return recorded;
+    if ((counters->bytes_up && !tb_samples_add(&outcome->upload_ns, (double)sum.upload_ns)) ||
+        (counters->bytes_down && !tb_samples_add(&outcome->download_ns, (double)sum.download_ns)))
+        return tb_error_no_memory(error);
+    return counters->launches ? record_kernel_times(self, error) : TB_OK;
 }
 
-/* A pass longer than all of `max_time` leaves nothing to warm, and is too dear to throw away: it is the first sample.
- */
+/* Takes passes until `end_ns` on the clock, and at least one. */
+static enum tb_status find_quickest(struct sampler *self, int64_t end_ns, double *quickest_ns, struct tb_error *error)
+{
+    enum tb_status status;
+    *quickest_ns = INFINITY;
+    do {
+        status = tb_team_run(self->team, run_pass, self, error);
+        *quickest_ns = fmin(*quickest_ns, (double)wall_ns(self));
+    } while (status == TB_OK && tb_clock_ns() < end_ns);
+    return status;
+}
+
+/* Goes on, a window at a time, while passes are still getting quicker. A precision of 0 asks for all of the time. */
 static enum tb_status warm_up(struct sampler *self, struct tb_error *error)
 {
-    const int64_t start_ns = tb_clock_ns();
+    const double end_ns = (double)tb_clock_ns() + self->max_time_ns / WARM_UP_SHARE;
+    double latest_ns = INFINITY;
+    double before_ns;
     do {
-        enum tb_status status = tb_team_run(self->team, run_pass, self, error);
+        before_ns = latest_ns;
+        const double window_end_ns = fmin((double)tb_clock_ns() + WARM_UP_WINDOW_NS, end_ns);
+        enum tb_status status = find_quickest(self, (int64_t)window_end_ns, &latest_ns, error);
         if (status != TB_OK)
             return status;
-    } while ((double)(tb_clock_ns() - start_ns) < self->max_time_ns / WARM_UP_SHARE);
+    } while ((double)tb_clock_ns() < end_ns && (self->precision == 0 || latest_ns * (1 + self->precision) < before_ns));
+    /* A pass longer than all of `max_time` leaves nothing to warm, and is too dear to throw away. */
     const bool is_long = (double)wall_ns(self) > TB_MAX(self->max_time_ns, DEFAULT_MAX_TIME_NS);
-    return !is_long || record_wall_time(self) ? TB_OK : tb_error_no_memory(error);
+    return is_long ? record_wall_time(self, error) : TB_OK;
 }
 
+typedef enum tb_status recorder(struct sampler *self, struct tb_error *error);
+
 /* Takes passes until `watched`, which `record` adds to, has settled or time is up. */
-static enum tb_status take_samples(struct sampler *self, bool (*record)(const struct sampler *self),
-                                   const struct tb_samples *watched, struct tb_error *error)
+static enum tb_status take_samples(struct sampler *self, recorder *record, const struct tb_samples *watched,
+                                   struct tb_error *error)
 {
+    const double least_ns = fmin(self->max_time_ns / LEAST_SHARE, LEAST_NS);
     const double most_ns = self->max_time_ns * (WARM_UP_SHARE - 1) / WARM_UP_SHARE / 2;
     const int64_t start_ns = tb_clock_ns();
     size_t next_look = 0;
@@ -176,17 +212,17 @@ static enum tb_status take_samples(struct sampler *self, bool (*record)(const st
         if ((int64_t)watched->count >= self->min_samples) {
             if (spent_ns >= most_ns || watched->count >= MAX_SAMPLES)
                 return TB_OK;
-            if (spent_ns >= self->max_time_ns / LEAST_SHARE && watched->count >= next_look) {
+            if (spent_ns >= least_ns && watched->count >= next_look) {
                 if (tb_samples_settled(watched, self->precision))
                     return TB_OK;
                 next_look = watched->count + watched->count / 4 + 1;
             }
         }
         enum tb_status status = tb_team_run(self->team, run_pass, self, error);
+        if (status == TB_OK)
+            status = record(self, error);
         if (status != TB_OK)
             return status;
-        if (!record(self))
-            return tb_error_no_memory(error);
     }
 }
 
@@ -225,7 +261,7 @@ static int64_t unpinned_bytes(const struct tb_actor *actor)
     for (const struct tb_actor_array *array = actor->arrays; array < actor->arrays + actor->variant->array_count;
          array++) {
         const bool own = actor->thread == 0 || !array->spec->shared;
-        if (own && array->spec->pinned && array->host && !tb_array_is_pinned(array->host))
+        if (own && tb_actor_pins(actor, array) && array->host && !tb_array_is_pinned(array->host))
             sum_bytes += (int64_t)tb_array_segment(array->host).size_bytes;
     }
     return sum_bytes;
@@ -242,8 +278,8 @@ static void record_conditions(const struct sampler *self)
 }
 
 /* The gauge is read straight after the last pass, while the device is at its hottest and before it rests. */
-static enum tb_status run_phase(struct sampler *self, bool (*record)(const struct sampler *self),
-                                const struct tb_samples *watched, struct tb_error *error)
+static enum tb_status run_phase(struct sampler *self, recorder *record, const struct tb_samples *watched,
+                                struct tb_error *error)
 {
     enum tb_status status = take_samples(self, record, watched, error);
     tb_gauge_read(self->actors[0]->trial->gauge, &self->outcome->conditions.gauge);
@@ -264,6 +300,7 @@ static enum tb_status sample(struct sampler *self, struct tb_error *error)
     if (!counters->launches && !counters->bytes_up && !counters->bytes_down)
         return TB_OK;
     const struct tb_samples *copies = counters->bytes_up ? &outcome->upload_ns : &outcome->download_ns;
+    self->burst = tb_burst_plan(self->actors[0], outcome);
     for (size_t i = 0; i < self->actor_count; i++)
         tb_plan_set_timers(self->actors[i]->plan, true);
     return run_phase(self, record_device_times, counters->launches ? &outcome->kernel_ns : copies, error);
@@ -294,7 +331,8 @@ enum tb_status tb_sample(struct tb_team *team, struct tb_actor *const *actors, s
     struct sampler self = {.team = team, .actors = actors, .actor_count = actor_count, .outcome = outcome};
     struct tb_arena arena = {0};
     self.readings = tb_arena_alloc(&arena, actor_count, sizeof *self.readings);
-    enum tb_status status = self.readings ? read_settings(&self, error) : tb_error_no_memory(error);
+    self.task_ns = tb_arena_alloc(&arena, outcome->task_count, sizeof *self.task_ns);
+    enum tb_status status = self.readings && self.task_ns ? read_settings(&self, error) : tb_error_no_memory(error);
     for (size_t i = 0; status == TB_OK && i < actor_count; i++) {
         actors[i]->checking = false;
         tb_plan_stop_checking(actors[i]->plan);

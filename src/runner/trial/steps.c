@@ -179,9 +179,26 @@ static const struct {
     [TB_STEP_SAVE] = {tb_step_save, CHECKS},
 };
 
+bool tb_step_only_checks(const struct tb_step *step)
+{
+    return kinds[step->kind].role == CHECKS || step->fails != TB_OK;
+}
+
+bool tb_steps_transfer(const struct tb_steps *steps, size_t array)
+{
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct tb_step *step = &steps->items[i];
+        /* After `free`, first uploads are made again. */
+        if ((kinds[step->kind].run == transfer && step->array == array) || step->kind == TB_STEP_FREE ||
+            tb_steps_transfer(&step->body, array))
+            return true;
+    }
+    return false;
+}
+
 static enum tb_status run_step(struct tb_actor *actor, const struct tb_step *step, struct tb_error *error)
 {
-    if (!actor->checking && (kinds[step->kind].role == CHECKS || step->fails != TB_OK))
+    if (!actor->checking && tb_step_only_checks(step))
         return TB_OK;
     bool wanted = true;
     enum tb_status status = tb_expr_truth(step->when, actor->live, &wanted, error);

@@ -108,6 +108,22 @@ static CUresult MemFreeHost(void *bytes)
     return code;
 }
 
+static CUresult MemHostRegister(void *bytes, size_t size_bytes, unsigned flags UNUSED)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    mock_require(!mock_search(MOCK_PINNED, (uintptr_t)bytes), "memory is pinned twice");
+    if (code == CUDA_SUCCESS)
+        mock_create(MOCK_PINNED, sizeof(struct mock_object), (uintptr_t)bytes, size_bytes);
+    return code;
+}
+
+static CUresult MemHostUnregister(void *bytes)
+{
+    const CUresult code = MOCK_CALL(NO_CAPTURE);
+    mock_destroy(mock_find(MOCK_PINNED, (uintptr_t)bytes));
+    return code;
+}
+
 static CUresult MemHostGetFlags(unsigned *flags, void *bytes)
 {
     const CUresult code = MOCK_CALL(CONTEXT);
@@ -207,6 +223,8 @@ const struct mock_symbol mock_memory_symbols[] = {
     MOCK_SYMBOL(MemFree, 3020),
     MOCK_SYMBOL(MemHostAlloc, 2020),
     MOCK_SYMBOL(MemFreeHost, 2000),
+    MOCK_SYMBOL(MemHostRegister, 6050),
+    MOCK_SYMBOL(MemHostUnregister, 4000),
     MOCK_SYMBOL(MemHostGetFlags, 2030),
     MOCK_SYMBOL(MemGetAllocationGranularity, 10020),
     MOCK_SYMBOL(MemAddressReserve, 10020),

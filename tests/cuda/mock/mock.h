@@ -14,6 +14,7 @@
  *   TB_MOCK_CUDA_DEVICES  0 to 2. Default 1.
  *   TB_MOCK_CUDA_DRIVER   The driver's version. Default: the toolkit's.
  *   TB_MOCK_CUDA_SM       The cards' architecture. Default 80.
+ *   TB_MOCK_CUDA_EVENT_NS How long an event holds up its stream. Default 0.
  *   TB_MOCK_CUDA_FREE     The bytes that can be allocated. Default: all that a card has.
  * Its calls also fail as tests/inject/inject.h says.
  */

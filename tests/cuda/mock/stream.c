@@ -96,6 +96,7 @@ static void run(struct sequence *stream, const struct command *command)
             words[i] = (uint32_t)command->from;
     } else if (command->kind == RECORD) {
         ((struct event *)mock_find(MOCK_EVENT, command->to))->time_ns = stream->clock_ns;
+        stream->clock_ns += mock_setting("TB_MOCK_CUDA_EVENT_NS", 0);
     } else if (command->kind == FAULT) {
         mock_current->loss = CUDA_ERROR_ILLEGAL_ADDRESS;
     }
