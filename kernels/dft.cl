@@ -85,8 +85,8 @@ spectrum horner_step(spectrum p, spectrum z, real2 x)
 {
     const reals u = fma(p.re.all, z.re.all, (reals)(x.x)), v = fma(p.re.all, z.im.all, (reals)(x.y));
     spectrum next;
-    next.im.all = fma(p.im.all, z.re.all, v);
     next.re.all = fma(-p.im.all, z.im.all, u);
+    next.im.all = fma(p.im.all, z.re.all, v);
     return next;
 }
 
