@@ -1,8 +1,8 @@
 /* Usage: bare BACKEND DEVICE_NAME WORK...
  *
  * Times, on the bare API, what some cases time through tbench. WORK is `overhead` for small launches, `threads` for
- * threads that make them, or a number of bytes for pinned copies. Prints {"id", "median_ns"} for each, under the id of
- * the case that does the same. */
+ * threads that make them, or a number of bytes for pinned copies. Prints {"id", "side", "median_ns"} for each, under
+ * the id of the case that does the same. `library` times small launches on both sides, the other through libtbench. */
 #include "bare.h"
 
 #include "base/clock.h"
@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP_NS = 25000000, SAMPLING_NS = 110000000, MIN_SAMPLES = 5, LAUNCHES = 100, THREADS = 8 };
+enum { WARM_UP_NS = 25000000, SAMPLING_NS = 110000000, TURNS = 20, MIN_SAMPLES = 5, LAUNCHES = 100, THREADS = 8 };
 
 _Thread_local struct tb_error bare_error;
 
@@ -49,20 +49,62 @@ static double time_ns(void (*pass)(void *), void *context)
     return (double)(tb_clock_ns() - start_ns);
 }
 
-/* The id ends in `parameter`, unless that is 0. */
-static void measure(const char *id, size_t parameter, void (*pass)(void *), void *context)
+struct work {
+    void (*pass)(void *);
+    void *context;
+    struct tb_samples samples;
+};
+
+static void warm_up(const struct work *work)
 {
     for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < WARM_UP_NS;)
-        pass(context);
-    struct tb_samples samples = {0};
-    for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < SAMPLING_NS || samples.count < MIN_SAMPLES;)
-        if (!tb_samples_add(&samples, time_ns(pass, context)))
+        work->pass(work->context);
+}
+
+static void take_samples(struct work *work, int64_t length_ns)
+{
+    for (int64_t start_ns = tb_clock_ns(); tb_clock_ns() - start_ns < length_ns || work->samples.count < MIN_SAMPLES;)
+        if (!tb_samples_add(&work->samples, time_ns(work->pass, work->context)))
             bare_fail("out of memory");
+}
+
+/* The id ends in `parameter`, unless that is 0. */
+static void conclude(struct work *work, const char *side, const char *id, size_t parameter)
+{
     double median_ns = 0;
-    if (!tb_samples_median(&samples, &median_ns))
+    if (!tb_samples_median(&work->samples, &median_ns))
         bare_fail("out of memory");
-    printf("{\"id\": \"%s%.0zu\", \"median_ns\": %.0f}\n", id, parameter, median_ns);
-    tb_samples_release(&samples);
+    printf("{\"id\": \"%s%.0zu\", \"side\": \"%s\", \"median_ns\": %.0f}\n", id, parameter, side, median_ns);
+    tb_samples_release(&work->samples);
+}
+
+static void measure(const char *id, size_t parameter, void (*pass)(void *), void *context)
+{
+    struct work work = {.pass = pass, .context = context};
+    warm_up(&work);
+    take_samples(&work, SAMPLING_NS);
+    conclude(&work, "bare", id, parameter);
+}
+
+static void pass_plan(void *plan)
+{
+    bare_require(tb_plan_execute(plan, NULL, &bare_error));
+}
+
+/* In turns so short that whatever moves one side's time moves the other's. */
+static void measure_beside(struct tb_plan *plan, const char *id, void (*pass)(void *), void *context)
+{
+    struct work bare = {.pass = pass, .context = context};
+    struct work planned = {.pass = pass_plan, .context = plan};
+    warm_up(&bare);
+    warm_up(&planned);
+    for (int turn = 0; turn < TURNS; turn++) {
+        take_samples(&bare, SAMPLING_NS / TURNS);
+        take_samples(&planned, SAMPLING_NS / TURNS);
+    }
+    conclude(&bare, "bare", id, 0);
+    conclude(&planned, "tbench", id, 0);
+    tb_plan_destroy(plan);
 }
 
 struct copy {
@@ -135,14 +177,29 @@ static void pass_20_kernels(void *context)
     api->wait(copy->lane);
 }
 
-static void measure_overhead(void)
+static struct copy small_copy(void)
 {
-    const size_t size_bytes = 512 * sizeof(uint32_t);
+    const size_t size_bytes = BARE_SMALL_LENGTH * sizeof(uint32_t);
     struct copy copy = {api->lane_create(size_bytes), api->pin(size_bytes), size_bytes};
     memset(copy.host, 0, size_bytes);
+    return copy;
+}
+
+static void measure_overhead(void)
+{
+    struct copy copy = small_copy();
     measure("overhead/empty kernel", 0, pass_empty_kernel, &copy);
     measure("overhead/round trip", 0, pass_round_trip, &copy);
     measure("overhead/20 kernels/launched", 0, pass_20_kernels, &copy);
+}
+
+static void measure_library(const char *device_name)
+{
+    struct copy copy = small_copy();
+    struct tb_device *device = bare_device_open(api->name, device_name);
+    measure_beside(bare_plan_create(device, BARE_NOTHING), "library/empty kernel", pass_empty_kernel, &copy);
+    measure_beside(bare_plan_create(device, BARE_INCREASE), "library/round trip", pass_round_trip, &copy);
+    tb_device_close(device);
 }
 
 /* Threads wait for the next pass by yielding, so that all are awake at its start. */
@@ -215,11 +272,13 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], apis[i]->name) == 0)
             api = apis[i];
     if (!api)
-        bare_fail("usage: bare opencl|cuda DEVICE_NAME overhead|threads|SIZE_BYTES...");
+        bare_fail("usage: bare opencl|cuda DEVICE_NAME overhead|library|threads|SIZE_BYTES...");
     api->open(argv[2]);
     for (int i = 3; i < argc; i++) {
         if (strcmp(argv[i], "overhead") == 0)
             measure_overhead();
+        else if (strcmp(argv[i], "library") == 0)
+            measure_library(argv[2]);
         else if (strcmp(argv[i], "threads") == 0)
             measure_threads();
         else

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-enum { BARE_KERNEL_ITEMS = 256 };
+enum { BARE_KERNEL_ITEMS = 256, BARE_SMALL_LENGTH = 512 };
 
 /* One does nothing; the other adds 1 to the first ints of the lane's buffer. */
 enum bare_kernel { BARE_NOTHING, BARE_INCREASE, BARE_KERNEL_COUNT };
@@ -24,6 +24,10 @@ struct bare_api {
 
 extern const struct bare_api bare_opencl;
 extern const struct bare_api bare_cuda;
+
+/* The same work through libtbench. A plan of BARE_INCREASE also uploads and downloads BARE_SMALL_LENGTH ints. */
+struct tb_device *bare_device_open(const char *backend, const char *device_name);
+struct tb_plan *bare_plan_create(struct tb_device *device, enum bare_kernel kernel);
 
 /* For the calls whose status goes to bare_require. */
 extern _Thread_local struct tb_error bare_error;

@@ -1,0 +1,29 @@
+# How far whole runs agree. Usage: jq -rs -f tests/bench/spread.jq RUN.json...
+# For each result over 100 us: the standard deviation of the runs' headline medians over their mean, and whether each
+# run's interval covers the median of all.
+
+def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+def mean: add / length;
+def percent: "\(. * 1e4 | round / 100)%";
+
+def kind:
+  if .metric == "kernel" then "kernel time"
+  elif .counters.allocations > 0 then "wall time, with allocations"
+  elif .counters.bytes_up + .counters.bytes_down > 0 then "wall time, with transfers"
+  else "wall time, other" end;
+
+def judge:
+  map(.[.metric + "_ns"]) as $times | ($times | map(.median)) as $medians | ($medians | median) as $overall
+  | ($medians | mean) as $mean
+  | {kind: (.[0] | kind), $overall,
+     deviation: (($medians | map(pow(. - $mean; 2)) | add / (length - 1) | sqrt) / $mean),
+     range: (($medians | max - min) / $overall),
+     covered: ($times | map(if .ci_low <= $overall and $overall <= .ci_high then 1 else 0 end) | mean)};
+
+def summary($name):
+  "\($name): \(length) results; deviation \(map(.deviation) | median | percent) (median), \(map(.deviation) | max | percent) at most,"
+  + " under 1% in \(map(select(.deviation < 0.01)) | length); range under 1% in \(map(select(.range < 0.01)) | length);"
+  + " intervals cover \(map(.covered) | mean | percent)";
+
+[.[].results[] | select(.wall_ns)] | group_by([.device, .id]) | map(select(length > 1) | judge | select(.overall > 1e5))
+| (group_by(.kind)[] | summary(.[0].kind)), summary("all")
