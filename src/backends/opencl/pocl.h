@@ -9,13 +9,15 @@
 
 #include "backends/opencl/api.h"
 
+#include <stdatomic.h>
+
 enum { TB_POCL_KERNEL_SLOTS = 32 };
 
 struct tb_pocl_queue {
     cl_command_queue queue;
     struct tb_pocl_queue *next;
     /* By the hash of a kernel's name: the width in flight, 0 for none, or SIZE_MAX for several. */
-    size_t widths[TB_POCL_KERNEL_SLOTS];
+    atomic_size_t widths[TB_POCL_KERNEL_SLOTS];
 };
 
 void tb_pocl_add_queue(struct tb_pocl_queue *self, cl_command_queue queue);
