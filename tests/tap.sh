@@ -36,7 +36,10 @@ expect_text() {
 
 # expect_json FILE JQ_PREDICATE
 expect_json() {
-    jq -e "$2" "$1" >/dev/null || fail "$1 does not satisfy $2:"$'\n'"$(head -c 4000 "$1")"
+    local answer
+    # On an empty file, jq 1.6 prints nothing and succeeds.
+    answer=$(jq -e "$2" "$1") || answer=
+    [[ $answer ]] || fail "$1 does not satisfy $2:"$'\n'"$(head -c 4000 "$1")"
 }
 
 run_tests() {
