@@ -170,7 +170,8 @@ static void write_counts(struct tb_text *out, const struct tests *tests, const c
     size_t total = 0;
     size_t counts[OUTCOME_COUNT] = {0};
     double time_ns = 0;
-    for (const struct test *test = tests->items; test < tests->items + tests->count; test++) {
+    for (size_t i = 0; i < tests->count; i++) {
+        const struct test *test = &tests->items[i];
         if (suite && strcmp(test->suite, suite) != 0)
             continue;
         total++;

@@ -20,6 +20,17 @@ static int read_count(struct tb_saved *saved, const struct tb_json_value *object
     return count > 0 && count <= INT_MAX ? (int)count : 0;
 }
 
+/* What does not fit is cut at a whole character. */
+static void read_short_text(struct tb_saved *saved, const struct tb_json_value *object, const char *key, char *out,
+                            size_t room_bytes)
+{
+    const char *text = tb_saved_text(saved, object, key, "");
+    size_t length = strnlen(text, room_bytes - 1);
+    while (((unsigned char)text[length] & 0xC0) == 0x80)
+        length--;
+    snprintf(out, room_bytes, "%.*s", (int)length, text);
+}
+
 static void read_machine(struct tb_saved *saved, const struct tb_json_value *object, struct tb_machine *machine)
 {
     machine->host = tb_saved_text(saved, object, "host", "unknown");
@@ -42,7 +53,7 @@ static void read_machines(struct tb_saved *saved, const struct tb_json_value *ro
 static void read_launch(struct tb_saved *saved, const struct tb_json_value *root, struct tb_launch *launch)
 {
     const struct tb_json_value *object = tb_saved_member(saved, root, "launch", TB_JSON_OBJECT);
-    snprintf(launch->job, sizeof launch->job, "%s", tb_saved_text(saved, object, "job", ""));
+    read_short_text(saved, object, "job", launch->job, sizeof launch->job);
     launch->rank = tb_saved_integer(saved, object, "rank", 0);
     launch->size = tb_saved_integer(saved, object, "size", 0);
     if (object && (launch->rank < 0 || launch->rank >= launch->size || launch->size > TB_MAX_SHARDS))
@@ -58,7 +69,7 @@ static void read_shards(struct tb_saved *saved, const struct tb_json_value *root
         struct tb_shard *shard = &shards[i];
         shard->index = tb_saved_integer(saved, object, "index", 0);
         shard->count = tb_saved_integer(saved, object, "count", 0);
-        snprintf(shard->of, sizeof shard->of, "%s", tb_saved_text(saved, object, "of", ""));
+        read_short_text(saved, object, "of", shard->of, sizeof shard->of);
         if (shard->index < 1 || shard->index > shard->count || shard->count > TB_MAX_SHARDS)
             tb_saved_refuse(saved, object, "there is no shard %" PRId64 " of %" PRId64, shard->index, shard->count);
     }
@@ -114,7 +125,7 @@ static void read_run(struct tb_saved *saved, const struct tb_json_value *root, s
     tb_saved_has(saved, root, (const char *[]){"complete", "devices", "results", NULL});
     report->path = tb_saved_copy(saved, saved->path);
     report->version = tb_saved_text(saved, root, "version", "unknown");
-    snprintf(report->started, sizeof report->started, "%s", tb_saved_text(saved, root, "started", ""));
+    read_short_text(saved, root, "started", report->started, sizeof report->started);
     report->complete = tb_saved_flag(saved, root, "complete");
     report->seed = tb_saved_integer(saved, root, "seed", 1);
     read_launch(saved, root, &report->launch);

@@ -86,6 +86,16 @@ static void takes_unknown_keys_and_absent_figures(void **state UNUSED)
     tb_report_release(&report);
 }
 
+static void cuts_a_long_text_at_a_whole_character(void **state UNUSED)
+{
+    struct tb_report report = {0};
+    assert_ok(parse("{'tbench_report': 1, 'complete': true, 'devices': [], 'results': [], "
+                    "'started': '2026-01-02T03:04:05Z, \u4e2d'}",
+                    &report));
+    assert_string_equal(report.started, "2026-01-02T03:04:05Z, ");
+    tb_report_release(&report);
+}
+
 static void merges(void **state UNUSED)
 {
     static const struct {
@@ -156,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refuses_with_the_cause),
         cmocka_unit_test(takes_unknown_keys_and_absent_figures),
+        cmocka_unit_test(cuts_a_long_text_at_a_whole_character),
         cmocka_unit_test(merges),
         cmocka_unit_test(an_interrupted_run_counts_until_it_is_replaced),
         cmocka_unit_test(best_keeps_what_was_already_set_aside),
