@@ -48,9 +48,10 @@ bool tb_own_word_find(const char *name, struct tb_value *value)
         const char *name;
         struct tb_value value;
     } words[] = {
-        {"pi", {TB_VALUE_REAL, .real = M_PI}},       {"inf", {TB_VALUE_REAL, .real = INFINITY}},
-        {"nan", {TB_VALUE_REAL, .real = NAN}},       {"true", {TB_VALUE_INTEGER, .integer = 1}},
-        {"false", {TB_VALUE_INTEGER, .integer = 0}}, {"null", {TB_VALUE_NULL, .integer = 0}},
+        {"pi", {TB_VALUE_REAL, .real = M_PI}},           {"inf", {TB_VALUE_REAL, .real = INFINITY}},
+        {"nan", {TB_VALUE_REAL, .real = NAN}},           {"true", {TB_VALUE_INTEGER, .integer = 1}},
+        {"false", {TB_VALUE_INTEGER, .integer = 0}},     {"null", {TB_VALUE_NULL, .integer = 0}},
+        {"infinity", {TB_VALUE_REAL, .real = INFINITY}},
     };
     for (size_t i = 0; i < TB_COUNT(words); i++) {
         if (tb_equal_ignoring_case(name, words[i].name)) {

@@ -43,6 +43,7 @@ static void literals_and_units(void **state UNUSED)
         {"5.", "5.0"},
         {"pi", "3.141592653589793"},
         {"-INF", "-inf"},
+        {"Infinity", "inf"},
         {"NaN", "nan"},
         {"True", "1"},
         {"false", "0"},

@@ -25,10 +25,12 @@ static struct tb_source_file copy_text(struct tb_job *job, const char *path, con
     else if (!whole)
         tb_job_fail(job, (struct tb_source_place){path, 0}, "invalid %s; save the file as UTF-8",
                     tb_unicode_encoding(bytes, size_bytes));
-    /* For a compiler, a carriage return alone ends a line too. */
+    /* For a compiler, a carriage return alone ends a line too, and a NUL is a space that must not end the text. */
     for (size_t i = 0; i < text.length; i++) {
         if (text.data[i] == '\r' && text.data[i + 1] != '\n')
             text.data[i] = '\n';
+        else if (!text.data[i])
+            text.data[i] = ' ';
     }
     const struct tb_source_file file = copy_bytes(job, path, text.data, text.length);
     tb_text_release(&text);
