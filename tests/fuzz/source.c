@@ -1,11 +1,10 @@
 /* The input is a kernel source in any language, and its first comment is the compiler's flags. Its signatures are read,
- * and its kernels go through every rewrite. It can include the files in the current folder. */
+ * and one of its kernels is rewritten. Its size picks the kernel and the rewrite, so that any source is a seed as it
+ * is. It can include the files in the current folder. */
 #include "fuzz.h"
 
 #include "source/source.h"
 #include "source/spirv.h"
-
-enum { MOST_KERNELS = 2 };
 
 static bool has(const uint8_t *data, size_t size_bytes, const char *word)
 {
@@ -59,16 +58,20 @@ static void emit(const struct tb_source *source, const struct tb_rewrite *rewrit
     tb_text_release(&out);
 }
 
-static void rewrite_kernel(const struct tb_source *source, const struct tb_signature *signature, struct tb_arena *arena)
+static void rewrite_kernel(const struct tb_source *source, const struct tb_signature *signature, size_t choice,
+                           struct tb_arena *arena)
 {
-    bool *split = tb_arena_alloc(arena, signature->param_count, sizeof *split);
-    require(split, "out of memory");
+    bool *split = signature->param_count ? tb_arena_alloc(arena, signature->param_count, sizeof *split) : NULL;
+    require(split || !signature->param_count, "out of memory");
     for (size_t i = 0; i < signature->param_count; i++)
         split[i] = signature->params[i].kind == TB_PARAM_POINTER && i % 3 != 2;
     const char *kernel = signature->kernel;
-    emit(source, &(struct tb_rewrite){kernel, 1, .window = true, .bounds = !signature->uses_groups, .split = split});
-    emit(source, &(struct tb_rewrite){kernel, 2, .cuda = true});
-    emit(source, &(struct tb_rewrite){kernel, 3, .window = true, .split = split, .cuda = true});
+    const struct tb_rewrite rewrites[] = {
+        {kernel, 1, .window = true, .bounds = !signature->uses_groups, .split = split},
+        {kernel, 2, .cuda = true},
+        {kernel, 3, .window = true, .split = split, .cuda = true},
+    };
+    emit(source, &rewrites[choice % TB_COUNT(rewrites)]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
@@ -95,13 +98,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
         check_signature(source, tb_source_signature_at(source, count));
 
     emit(source, &(struct tb_rewrite){.kernel = "k", .dimensions = 1});
-    if (input.language == TB_LANGUAGE_OPENCL_C) {
-        for (size_t i = 0; i < TB_MIN(count, (size_t)MOST_KERNELS); i++)
-            rewrite_kernel(source, tb_source_signature_at(source, (size_bytes + i) % count), &arena);
-        /* CUDA is asked for a kernel even if its signature is not known. */
-        if (count == 0)
-            emit(source, &(struct tb_rewrite){.kernel = "k", .dimensions = 1, .cuda = true});
-    }
+    /* A kernel may be asked for even if its signature is not known. */
+    static const struct tb_signature unknown = {.kernel = "k"};
+    if (input.language == TB_LANGUAGE_OPENCL_C)
+        rewrite_kernel(source, count ? tb_source_signature_at(source, size_bytes / 3 % count) : &unknown, size_bytes,
+                       &arena);
     tb_source_destroy(source);
     tb_arena_release(&arena);
     return 0;
