@@ -5,9 +5,26 @@
 #include <cJSON.h>
 #include <math.h>
 
+/* The 19 digits of the largest integer, and a separator. */
+enum { LONGEST_COUNT = 21 };
+
+static bool needs_no_escape(char letter)
+{
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+}
+
 /* cJSON escapes strings. It does not get numbers, since it rounds large integers. */
 static void append_string(struct tb_text *out, const char *text)
 {
+    size_t length = 0;
+    while (needs_no_escape(text[length]))
+        length++;
+    if (!text[length]) {
+        tb_text_append_bytes(out, "\"", 1);
+        tb_text_append_bytes(out, text, length);
+        tb_text_append_bytes(out, "\"", 1);
+        return;
+    }
     struct tb_text repaired = {0};
     tb_unicode_append_repaired(&repaired, text);
     cJSON string = {.type = cJSON_String, .valuestring = repaired.data};
@@ -22,7 +39,26 @@ static void append_string(struct tb_text *out, const char *text)
 
 static void new_line(struct tb_json_writer *json)
 {
-    tb_text_printf(json->out, "\n%*s", 2 * json->depth, "");
+    tb_text_append(json->out, "\n");
+    for (int level = 0; level < json->depth; level++)
+        tb_text_append(json->out, "  ");
+}
+
+/* Writes backwards from `end`, and gives the start. */
+static char *put_count(char *end, uint64_t count)
+{
+    do
+        *--end = (char)('0' + count % 10);
+    while (count /= 10);
+    return end;
+}
+
+/* Whether it is a whole number, with no sign, that tb_value_append would give in plain digits. */
+static bool is_count(struct tb_value value)
+{
+    if (value.kind == TB_VALUE_REAL)
+        return value.real >= 1 && value.real < 1e15 && value.real == floor(value.real);
+    return value.kind == TB_VALUE_INTEGER && value.integer >= 0;
 }
 
 static void begin_member(struct tb_json_writer *json, const char *key)
@@ -89,6 +125,13 @@ void tb_json_write_value(struct tb_json_writer *json, const char *key, struct tb
         append_string(json->out, value.text);
         return;
     }
+    if (is_count(value)) {
+        char digits[LONGEST_COUNT];
+        char *end = digits + sizeof digits;
+        char *start = put_count(end, value.kind == TB_VALUE_REAL ? (uint64_t)value.real : (uint64_t)value.integer);
+        tb_text_append_bytes(json->out, start, (size_t)(end - start));
+        return;
+    }
     bool word = value.kind == TB_VALUE_TYPE || (value.kind == TB_VALUE_REAL && !isfinite(value.real));
     tb_text_append(json->out, word ? "\"" : "");
     tb_value_append(json->out, value);
@@ -109,6 +152,24 @@ void tb_json_write_flag(struct tb_json_writer *json, const char *key, bool flag)
 void tb_json_write_integer(struct tb_json_writer *json, const char *key, int64_t integer)
 {
     tb_json_write_value(json, key, tb_value_integer(integer));
+}
+
+void tb_json_write_counts(struct tb_json_writer *json, const int64_t *counts, size_t count)
+{
+    enum { BATCH = 64 };
+    for (size_t first = 0; first < count; first += BATCH) {
+        char digits[BATCH * LONGEST_COUNT];
+        char *end = digits + sizeof digits;
+        char *start = end;
+        for (size_t i = count - first < BATCH ? count : first + BATCH; i-- > first;) {
+            start = put_count(start, (uint64_t)counts[i]);
+            *--start = ' ';
+            *--start = ',';
+        }
+        start += json->after_member ? 0 : 2;
+        tb_text_append_bytes(json->out, start, (size_t)(end - start));
+        json->after_member = true;
+    }
 }
 
 void tb_json_write_real(struct tb_json_writer *json, const char *key, double real)

@@ -28,6 +28,8 @@ void tb_json_end_list(struct tb_json_writer *json);
 void tb_json_write_null(struct tb_json_writer *json, const char *key);
 void tb_json_write_flag(struct tb_json_writer *json, const char *key, bool flag);
 void tb_json_write_integer(struct tb_json_writer *json, const char *key, int64_t integer);
+/* Items of an inline list, none of them negative. Much faster than writing each. */
+void tb_json_write_counts(struct tb_json_writer *json, const int64_t *counts, size_t count);
 /* NaN and infinities are null. */
 void tb_json_write_real(struct tb_json_writer *json, const char *key, double real);
 /* NULL is null. */
