@@ -62,40 +62,35 @@ int tb_file_create_beside(const char *path, char **temporary)
     }
 }
 
-/* This and the next two return 0 or an errno value. */
-static int write_part(int file, struct tb_file_part part)
+void tb_file_sink_write(struct tb_file_sink *sink, const void *data, size_t size_bytes)
 {
-    for (size_t done_bytes = 0; done_bytes < part.size_bytes;) {
-        ssize_t written = write(file, (const char *)part.data + done_bytes, part.size_bytes - done_bytes);
+    for (size_t done_bytes = 0; done_bytes < size_bytes && !sink->cause;) {
+        ssize_t written = write(sink->file, (const char *)data + done_bytes, size_bytes - done_bytes);
         if (written >= 0)
             done_bytes += (size_t)written;
         else if (errno != EINTR)
-            return errno;
+            sink->cause = errno;
     }
-    return 0;
 }
 
-/* Closes the file. If that is -1, errno says why. */
-static int write_parts(int file, const struct tb_file_part *parts, size_t count)
+/* This and the next return 0 or an errno value. Closes the file. If that is -1, errno says why. */
+static int fill_and_close(int file, tb_file_filler *fill, const void *context)
 {
     if (file < 0)
         return errno;
-    int cause = 0;
-    for (size_t i = 0; i < count && !cause; i++)
-        cause = write_part(file, parts[i]);
-    if (close(file) != 0 && !cause)
-        cause = errno;
-    return cause;
+    struct tb_file_sink sink = {.file = file};
+    fill(&sink, context);
+    return close(file) != 0 && !sink.cause ? errno : sink.cause;
 }
 
-static int write_and_rename(const char *path, const struct tb_file_part *parts, size_t count)
+static int write_and_rename(const char *path, tb_file_filler *fill, const void *context)
 {
     /* Renaming over a symbolic link would replace the link, not the file that the user meant. */
     char *target = tb_path_follow(path);
     if (!target)
         return ENOMEM;
     char *temporary;
-    int cause = write_parts(tb_file_create_beside(target, &temporary), parts, count);
+    int cause = fill_and_close(tb_file_create_beside(target, &temporary), fill, context);
     if (!cause && temporary && rename(temporary, target) != 0)
         cause = errno;
     if (cause && temporary)
@@ -133,12 +128,29 @@ static int open_stream(const char *path)
     return descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
 }
 
+enum tb_status tb_file_replace_with(const char *path, tb_file_filler *fill, const void *context, struct tb_error *error)
+{
+    int cause = tb_path_is_stream(path) ? fill_and_close(open_stream(path), fill, context)
+                                        : write_and_rename(path, fill, context);
+    return cause ? cannot("write", path, cause, error) : TB_OK;
+}
+
+struct parts {
+    const struct tb_file_part *items;
+    size_t count;
+};
+
+static void fill_with_parts(struct tb_file_sink *sink, const void *context)
+{
+    const struct parts *parts = context;
+    for (size_t i = 0; i < parts->count; i++)
+        tb_file_sink_write(sink, parts->items[i].data, parts->items[i].size_bytes);
+}
+
 enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
                                      struct tb_error *error)
 {
-    int cause =
-        tb_path_is_stream(path) ? write_parts(open_stream(path), parts, count) : write_and_rename(path, parts, count);
-    return cause ? cannot("write", path, cause, error) : TB_OK;
+    return tb_file_replace_with(path, fill_with_parts, &(struct parts){parts, count}, error);
 }
 
 enum tb_status tb_file_replace(const char *path, const void *data, size_t size_bytes, struct tb_error *error)

@@ -20,6 +20,18 @@ struct tb_file_part {
 enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,
                                      struct tb_error *error);
 
+struct tb_file_sink {
+    int file;
+    int cause; /* 0, or the errno value of the first failure, after which nothing is written. A filler may set it. */
+};
+
+typedef void tb_file_filler(struct tb_file_sink *sink, const void *context);
+
+/* Likewise, from what `fill` writes as it goes. */
+enum tb_status tb_file_replace_with(const char *path, tb_file_filler *fill, const void *context,
+                                    struct tb_error *error);
+void tb_file_sink_write(struct tb_file_sink *sink, const void *data, size_t size_bytes);
+
 /* Creates an empty, hidden file that can be renamed to `path`, with the permissions of any file that is there. Gives a
  * descriptor for writing, and its name, to free; or -1 with errno set, and NULL. */
 int tb_file_create_beside(const char *path, char **temporary);
