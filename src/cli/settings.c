@@ -46,6 +46,21 @@ static const struct tb_option *find_long(const char *name, size_t length)
     return begun_count == 1 ? begun : NULL;
 }
 
+/* For a long option that find_long did not find. TB_OK if it is not the start of several. */
+static enum tb_status refuse_ambiguous(const char *name, size_t length, struct tb_error *error)
+{
+    const char *first = NULL;
+    for (size_t i = 0; length > 0 && i < tb_option_count; i++) {
+        if (strncmp(tb_options[i].name, name, length) != 0)
+            continue;
+        if (first)
+            return tb_error_set(error, TB_INVALID, "--%.*s is the start of several options, such as --%s and --%s",
+                                (int)length, name, first, tb_options[i].name);
+        first = tb_options[i].name;
+    }
+    return TB_OK;
+}
+
 static const struct tb_option *find_short(char letter)
 {
     for (size_t i = 0; i < tb_option_count; i++) {
@@ -60,6 +75,8 @@ static enum tb_status gather_option(struct parser *parser, const char *word, str
     bool is_long = word[1] == '-';
     size_t length = strcspn(word, "=");
     const struct tb_option *option = is_long ? find_long(word + 2, length - 2) : find_short(word[1]);
+    if (!option && is_long && refuse_ambiguous(word + 2, length - 2, error) != TB_OK)
+        return TB_INVALID;
     if (!option)
         return refuse_unknown(word, length, &parser->settings->arena, error);
     const char *joined = is_long ? word + length : word + 2;
