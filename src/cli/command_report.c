@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/publish.h"
 #include "report/best.h"
+#include "report/fleet.h"
 #include "report/gaps.h"
 #include "report/merge.h"
 #include "report/read.h"
@@ -12,6 +13,7 @@ enum { MOST_FILES_NAMED = 10 };
 struct conversion {
     struct tb_archive archive;
     struct tb_report merged;
+    struct tb_fleet fleet;
     struct tb_outputs outputs;
 };
 
@@ -30,15 +32,17 @@ static enum tb_status check_parameter(const struct tb_report *report, const char
 
 static enum tb_status prepare(const struct tb_settings *settings, struct conversion *conversion, struct tb_error *error)
 {
-    enum tb_status status = TB_OK;
-    for (size_t i = 0; status == TB_OK && i < settings->operands.count; i++)
-        status = tb_archive_add(&conversion->archive, settings->operands.items[i], error);
+    enum tb_status status = tb_archive_add_all(&conversion->archive, &settings->operands, error);
     if (status == TB_OK)
         status = tb_report_merge(conversion->archive.reports, conversion->archive.count, &conversion->merged, error);
     for (size_t i = 0; status == TB_OK && i < settings->best.count; i++)
         status = check_parameter(&conversion->merged, settings->best.items[i], error);
     if (status == TB_OK && settings->best.count > 0)
         status = tb_report_keep_best(&conversion->merged, &settings->best, error);
+    if (status == TB_OK && (conversion->merged.machines || settings->fail_on.slow)) {
+        status = tb_fleet_build(&conversion->merged, settings->policy.threshold, &conversion->fleet, error);
+        conversion->merged.fleet = &conversion->fleet;
+    }
     if (status == TB_OK)
         status =
             tb_outputs_plan(&settings->outputs, tb_host_name(), &(struct tb_workload){0}, &conversion->outputs, error);
@@ -98,6 +102,7 @@ static int publish(const struct tb_settings *settings, struct conversion *conver
     struct tb_tally tally = tb_report_tally(merged);
     bool failed = tb_fail_on_applies(fail_on, &tally) || tally.failures > 0;
     failed |= fails(fail_on->incomplete && lacking, "--fail-on incomplete fails this report");
+    failed |= fails(fail_on->slow && conversion->fleet.slow_count > 0, "--fail-on slow fails this report");
     if (failed || tally.of_status[TB_RESULT_SKIP] < tally.total)
         return failed ? TB_EXIT_FAILED : TB_EXIT_OK;
     tb_console_complain(tally.total ? "nothing ran: all results were skipped" : "nothing ran: there are no results");
@@ -112,6 +117,7 @@ int tb_command_report(const struct tb_settings *settings)
     enum tb_status status = prepare(settings, &conversion, &error);
     int code = status == TB_OK ? publish(settings, &conversion) : tb_console_exit_code(status, &error);
     tb_outputs_release(&conversion.outputs);
+    tb_fleet_release(&conversion.fleet);
     tb_report_release(&conversion.merged);
     tb_archive_release(&conversion.archive);
     return code;

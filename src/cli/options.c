@@ -241,7 +241,7 @@ const struct tb_option tb_options[] = {
 
     {"baseline", 0, "PATH", TB_FOR_RUN, read_path, AT(baseline),
      "Compare the run with this report, or folder of reports"},
-    {"threshold", 0, "PERCENT", ON_VERDICTS, read_percent, AT(policy.threshold),
+    {"threshold", 0, "PERCENT", ON_VERDICTS | TB_FOR_REPORT, read_percent, AT(policy.threshold),
      "The slowdown that matters (default 5)"},
     {"strict", 0, NULL, ON_VERDICTS, read_flag, AT(policy.strict), "Fail on an inconclusive comparison too"},
     {"allow", 0, "GLOB", ON_VERDICTS, read_word, AT(policy.allow),

@@ -244,15 +244,34 @@ void tb_findings_write(struct tb_text *out, const struct tb_findings *findings, 
         format->write_report(out, findings->report, view);
 }
 
+struct contents {
+    const struct tb_format *format;
+    const struct tb_findings *findings;
+    enum tb_grouping by;
+};
+
+static void drain_to_file(void *context, struct tb_text *text)
+{
+    struct tb_file_sink *sink = context;
+    if (text->failed && !sink->cause)
+        sink->cause = ENOMEM;
+    tb_file_sink_write(sink, text->data, text->length);
+    tb_text_release(text);
+}
+
+static void fill_file(struct tb_file_sink *sink, const void *context)
+{
+    const struct contents *contents = context;
+    struct tb_text text = {0};
+    tb_findings_write(&text, contents->findings, contents->format,
+                      &(struct tb_view){.style.unicode = true, .by = contents->by, drain_to_file, sink});
+    drain_to_file(sink, &text);
+}
+
 static enum tb_status write_output(const struct tb_output *output, const struct tb_findings *findings,
                                    enum tb_grouping by, struct tb_error *error)
 {
-    struct tb_text text = {0};
-    tb_findings_write(&text, findings, output->format, &(struct tb_view){.style.unicode = true, .by = by});
-    enum tb_status status = text.failed ? cannot_write(output->path, ENOMEM, error)
-                                        : tb_file_replace(output->path, text.data, text.length, error);
-    tb_text_release(&text);
-    return status;
+    return tb_file_replace_with(output->path, fill_file, &(struct contents){output->format, findings, by}, error);
 }
 
 static bool write_or_complain(struct tb_output *output, const struct tb_findings *findings, enum tb_grouping by)

@@ -63,14 +63,29 @@ static void show_instead(const struct tb_settings *settings, const struct tb_out
     tb_console_write(stderr, &text, NULL);
 }
 
+struct showing {
+    enum tb_status status;
+    struct tb_error error;
+};
+
+static void drain_to_console(void *context, struct tb_text *text)
+{
+    struct showing *showing = context;
+    if (showing->status == TB_OK)
+        showing->status = tb_console_write(stdout, text, &showing->error);
+    tb_text_release(text);
+}
+
 /* Where standard output is for a program, the closing words that a person needs go to standard error. */
 static bool show(const struct tb_settings *settings, const struct tb_outputs *outputs,
                  const struct tb_findings *findings)
 {
     struct tb_text out = {0};
     struct tb_text closing = {0};
-    tb_findings_write(&out, findings, settings->format,
-                      &(struct tb_view){.style = tb_console_style(stdout), .by = settings->by});
+    struct showing showing = {.status = TB_OK};
+    tb_findings_write(
+        &out, findings, settings->format,
+        &(struct tb_view){.style = tb_console_style(stdout), .by = settings->by, drain_to_console, &showing});
     if (settings->format != &tb_table_format) {
         struct tb_style style = tb_console_style(stderr);
         if (shows_report(findings))
@@ -79,12 +94,11 @@ static bool show(const struct tb_settings *settings, const struct tb_outputs *ou
             tb_table_write_comparison_notes(&closing, findings->comparison, &style);
     }
     append_destinations(settings->format == &tb_table_format ? &out : &closing, outputs);
-    struct tb_error error;
-    bool shown = tb_console_write(stdout, &out, &error) == TB_OK;
+    drain_to_console(&showing, &out);
     tb_console_write(stderr, &closing, NULL);
-    if (!shown)
-        tb_console_complain(error.message);
-    return shown;
+    if (showing.status != TB_OK)
+        tb_console_complain(showing.error.message);
+    return showing.status == TB_OK;
 }
 
 bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, const struct tb_findings *findings)

@@ -1,11 +1,11 @@
 #include "cli/ranks.h"
 
+#include "base/file.h"
 #include "runner/launcher.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define DIGITS "0123456789"
 
@@ -22,10 +22,8 @@ static bool has_number(const char *path, int64_t number)
  * rank through, and the others still refuse. */
 static bool is_own(const char *argument, const char *path, const struct tb_launcher *launcher)
 {
-    struct stat facts;
     return strstr(argument, "%r") || has_number(path, launcher->launch.rank) ||
-           (launcher->one_rank_a_host && strstr(path, tb_host_name())) ||
-           (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode));
+           (launcher->one_rank_a_host && strstr(path, tb_host_name())) || tb_path_is_stream(path);
 }
 
 static enum tb_status check(const char *option, const char *argument, const char *path,

@@ -69,12 +69,11 @@ void tb_json_write_comparison(struct tb_text *out, const struct tb_comparison *c
 {
     static const char *const methods[] = {
         [TB_COMPARED_ROUNDS] = "rounds", [TB_COMPARED_HISTORY] = "history", [TB_COMPARED_PAIRS] = "pairs"};
-    (void)view;
     struct tb_json_writer json = {.out = out};
     tb_json_begin_object(&json, NULL, TB_JSON_LINES);
     /* A run's file stays a report, so that it can be the next run's baseline. */
     if (comparison->from_run)
-        tb_json_write_report_members(&json, comparison->report);
+        tb_json_write_report_members(&json, comparison->report, view);
     else
         tb_json_write_flag(&json, "complete", comparison->complete);
     tb_json_write_text(&json, "base", comparison->base);

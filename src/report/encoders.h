@@ -3,10 +3,11 @@
 #define TB_REPORT_ENCODERS_H
 
 #include "base/json_write.h"
-#include "report/report.h"
+#include "report/format.h"
 
 /* Into an object that is open. */
-void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report);
+void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report,
+                                  const struct tb_view *view);
 /* Into a list that is open. */
 void tb_json_write_record(struct tb_json_writer *json, const struct tb_record *record);
 /* Field `index` of a row of `count`, with the comma or line end after it. */

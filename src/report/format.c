@@ -7,6 +7,13 @@ const struct tb_format *const tb_formats[] = {
     &tb_junit_format, &tb_html_format, &tb_gbench_format, NULL,
 };
 
+void tb_view_drain(const struct tb_view *view, struct tb_text *out)
+{
+    enum { WORTH_A_WRITE_BYTES = 48 << 10 };
+    if (view && view->drain && !out->failed && out->length >= WORTH_A_WRITE_BYTES)
+        view->drain(view->context, out);
+}
+
 const struct tb_format *tb_format_named(const char *name)
 {
     const struct tb_format *const *format = tb_formats;

@@ -12,11 +12,17 @@ enum tb_grouping {
     TB_BY_HOST
 };
 
-/* For the formats that people read. Starts zeroed. */
+/* How a format is to be written. Starts zeroed. */
 struct tb_view {
-    struct tb_style style;
+    struct tb_style style; /* These two are for the formats that people read. */
     enum tb_grouping by;
+    /* May be NULL. Writes out and releases the text so far, so that a long report is never whole in memory. */
+    void (*drain)(void *context, struct tb_text *out);
+    void *context;
 };
+
+/* For a format to call wherever it no longer needs what it has written. `view` may be NULL. */
+void tb_view_drain(const struct tb_view *view, struct tb_text *out);
 
 /* Each function appends valid UTF-8; running out of memory shows in `out->failed`. */
 struct tb_format {

@@ -2,6 +2,8 @@
 
 #include "base/device_fields.h"
 #include "report/encoders.h"
+#include "report/fleet.h"
+#include "report/packed.h"
 
 /* `hosts` may be NULL. */
 static void write_device_list(struct tb_json_writer *json, const struct tb_device_info *devices,
@@ -97,6 +99,19 @@ static void write_samples(struct tb_json_writer *json, const char *key, const st
     tb_json_end_list(json);
 }
 
+static void write_packed_samples(struct tb_json_writer *json, const char *key, const char *packed)
+{
+    tb_json_begin_list(json, key, TB_JSON_INLINE);
+    for (int64_t sample = 0; *packed;) {
+        int64_t batch[256];
+        size_t count = 0;
+        for (; *packed && count < TB_COUNT(batch); batch[count++] = sample)
+            packed = tb_packed_take(packed, &sample);
+        tb_json_write_counts(json, batch, count);
+    }
+    tb_json_end_list(json);
+}
+
 static void write_summary(struct tb_json_writer *json, const char *key, const struct tb_summary *summary)
 {
     if (!summary) {
@@ -114,7 +129,10 @@ static void write_summary(struct tb_json_writer *json, const char *key, const st
     tb_json_write_real(json, "p95", summary->p95);
     tb_json_write_integer(json, "count", (int64_t)summary->count);
     write_samples(json, "rounds", &summary->rounds);
-    write_samples(json, "samples", &summary->samples);
+    if (summary->packed_samples)
+        write_packed_samples(json, "samples", summary->packed_samples);
+    else
+        write_samples(json, "samples", &summary->samples);
     tb_json_end_object(json);
 }
 
@@ -216,15 +234,60 @@ void tb_json_write_record(struct tb_json_writer *json, const struct tb_record *r
     tb_json_end_object(json);
 }
 
-static void write_records(struct tb_json_writer *json, const char *key, const struct tb_record *records, size_t count)
+static void write_records(struct tb_json_writer *json, const char *key, const struct tb_record *records, size_t count,
+                          const struct tb_view *view)
 {
     tb_json_begin_list(json, key, TB_JSON_LINES);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         tb_json_write_record(json, &records[i]);
+        tb_view_drain(view, json->out);
+    }
     tb_json_end_list(json);
 }
 
-void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report)
+/* Releases the text. */
+static void write_prose(struct tb_json_writer *json, const char *key, struct tb_text *text)
+{
+    json->out->failed |= text->failed;
+    tb_json_write_text(json, key, text->data);
+    tb_text_release(text);
+}
+
+static void write_fleet_member(struct tb_json_writer *json, const struct tb_report *report,
+                               const struct tb_fleet_member *member)
+{
+    struct tb_text finding = {0};
+    if (member->wrong_count || member->slow_count)
+        tb_fleet_append_finding(&finding, member);
+    tb_json_begin_object(json, NULL, TB_JSON_INLINE);
+    tb_json_write_text(json, "host", tb_report_host_of(report, member->device));
+    tb_json_write_text(json, "device", member->device->id);
+    tb_json_write_text(json, "verdict", tb_fleet_verdict_name(member));
+    tb_json_write_real(json, "ratio", member->ratio);
+    tb_json_write_integer(json, "compared", (int64_t)member->compared_count);
+    tb_json_write_integer(json, "slow", (int64_t)member->slow_count);
+    tb_json_write_integer(json, "wrong", (int64_t)member->wrong_count);
+    write_prose(json, "finding", &finding);
+    tb_json_end_object(json);
+}
+
+static void write_fleet(struct tb_json_writer *json, const struct tb_report *report)
+{
+    const struct tb_fleet *fleet = report->fleet;
+    struct tb_text summary = {0};
+    tb_fleet_append_summary(&summary, fleet);
+    tb_json_begin_object(json, "fleet", TB_JSON_LINES);
+    tb_json_write_real(json, "threshold", fleet->threshold);
+    write_prose(json, "summary", &summary);
+    tb_json_begin_list(json, "devices", TB_JSON_LINES);
+    for (size_t i = 0; i < fleet->member_count; i++)
+        write_fleet_member(json, report, &fleet->members[i]);
+    tb_json_end_list(json);
+    tb_json_end_object(json);
+}
+
+void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_report *report,
+                                  const struct tb_view *view)
 {
     tb_json_write_integer(json, "tbench_report", TB_REPORT_VERSION);
     tb_json_write_text(json, "version", report->version ? report->version : PACKAGE_VERSION);
@@ -239,17 +302,18 @@ void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_r
         write_shards(json, report);
     write_machines(json, report);
     write_device_list(json, report->devices, report->device_hosts, report->device_count);
-    write_records(json, "results", report->records, report->record_count);
+    if (report->fleet)
+        write_fleet(json, report);
+    write_records(json, "results", report->records, report->record_count, view);
     if (report->set_aside_count)
-        write_records(json, "set_aside", report->set_aside, report->set_aside_count);
+        write_records(json, "set_aside", report->set_aside, report->set_aside_count, view);
 }
 
 static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
-    (void)view;
     struct tb_json_writer json = {.out = out};
     tb_json_begin_object(&json, NULL, TB_JSON_LINES);
-    tb_json_write_report_members(&json, report);
+    tb_json_write_report_members(&json, report, view);
     tb_json_end_object(&json);
 }
 

@@ -9,7 +9,7 @@ enum { SUITE, CASE, ID, DEVICE, LEVEL_COUNT };
 
 struct entry {
     size_t ranks[LEVEL_COUNT]; /* But for the device's, the index of the first record with the same name. */
-    struct tb_record record;
+    size_t index;              /* Of its record. */
 };
 
 struct ranking {
@@ -17,11 +17,16 @@ struct ranking {
     struct tb_arena names;
 };
 
-static enum tb_status rank(struct ranking *ranking, struct entry *entry, size_t index, struct tb_error *error)
+static enum tb_status rank(struct ranking *ranking, struct entry *entry, const struct tb_record *record,
+                           struct tb_error *error)
 {
-    char *joined = tb_format("%s\n%s", entry->record.suite, entry->record.case_name);
-    const char *names[] = {entry->record.suite, joined ? tb_arena_string(&ranking->names, joined) : NULL,
-                           entry->record.id};
+    const struct entry *twin = tb_name_map_find(&ranking->firsts[ID], record->id);
+    if (twin) {
+        memcpy(entry->ranks, twin->ranks, (ID + 1) * sizeof *entry->ranks);
+        return TB_OK;
+    }
+    char *joined = tb_format("%s\n%s", record->suite, record->case_name);
+    const char *names[] = {record->suite, joined ? tb_arena_string(&ranking->names, joined) : NULL, record->id};
     free(joined);
     if (!names[CASE])
         return tb_error_no_memory(error);
@@ -32,7 +37,7 @@ static enum tb_status rank(struct ranking *ranking, struct entry *entry, size_t 
             memcpy(entry->ranks, first->ranks, ((size_t)level + 1) * sizeof *entry->ranks);
             break;
         }
-        entry->ranks[level] = index;
+        entry->ranks[level] = entry->index;
         enum tb_status status = tb_name_map_put(&ranking->firsts[level], names[level], entry, error);
         if (status != TB_OK)
             return status;
@@ -51,6 +56,18 @@ static int by_ranks(const void *a, const void *b)
     return 0;
 }
 
+/* In place, a cycle at a time, since a fleet's records take a good part of its memory. */
+static void rearrange(struct tb_record *records, struct entry *entries, size_t count)
+{
+    for (size_t start = 0; start < count; start++) {
+        const struct tb_record held = records[start];
+        for (size_t to = start, from; (from = entries[to].index) != to; to = from) {
+            records[to] = from == start ? held : records[from];
+            entries[to].index = to;
+        }
+    }
+}
+
 enum tb_status tb_report_order(struct tb_report *report, struct tb_error *error)
 {
     struct entry *entries = tb_zeroed(report->record_count, sizeof *entries);
@@ -59,14 +76,13 @@ enum tb_status tb_report_order(struct tb_report *report, struct tb_error *error)
     struct ranking ranking = {0};
     enum tb_status status = TB_OK;
     for (size_t i = 0; status == TB_OK && i < report->record_count; i++) {
-        entries[i].record = report->records[i];
+        entries[i].index = i;
         entries[i].ranks[DEVICE] = (size_t)(report->records[i].device - report->devices);
-        status = rank(&ranking, &entries[i], i, error);
+        status = rank(&ranking, &entries[i], &report->records[i], error);
     }
     if (status == TB_OK) {
         qsort(entries, report->record_count, sizeof *entries, by_ranks);
-        for (size_t i = 0; i < report->record_count; i++)
-            report->records[i] = entries[i].record;
+        rearrange(report->records, entries, report->record_count);
     }
     for (size_t level = 0; level < TB_COUNT(ranking.firsts); level++)
         tb_name_map_release(&ranking.firsts[level]);

@@ -1,18 +1,17 @@
 #include "report/read.h"
 
 #include "base/device_fields.h"
-#include "base/folder.h"
 #include "report/gaps.h"
 #include "report/order.h"
 #include "report/read_record.h"
+#include "report/skim.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { LIMIT_MIB = 1024 };
+enum { LIMIT_MIB = 2048 }; /* The merged report of 1,000 hosts can pass 1 GiB. */
 
 static int read_count(struct tb_saved *saved, const struct tb_json_value *object, const char *key)
 {
@@ -151,10 +150,10 @@ static enum tb_status check_format(const char *path, const struct tb_json_value 
     return TB_OK;
 }
 
-static enum tb_status read_tree(const char *path, const struct tb_json_value *root, struct tb_report *report,
-                                struct tb_error *error)
+static enum tb_status read_tree(const char *path, const struct tb_json_value *root, bool skimmed,
+                                struct tb_report *report, struct tb_error *error)
 {
-    struct tb_saved saved = {path, &report->arena, check_format(path, root, error), error};
+    struct tb_saved saved = {path, &report->arena, check_format(path, root, error), error, skimmed};
     if (saved.status == TB_OK)
         read_run(&saved, root, report);
     if (saved.status != TB_OK)
@@ -169,67 +168,46 @@ static enum tb_status read_tree(const char *path, const struct tb_json_value *ro
     return status;
 }
 
-enum tb_status tb_report_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_report *report,
-                               struct tb_error *error)
+/* What the short cut cannot take is read again in full, which also finds the place of any damage. */
+static enum tb_status read_text(const char *path, const struct tb_text *text, struct tb_report *report,
+                                struct tb_error *error)
 {
+    const char *bytes = text->data ? text->data : "";
     /* The tree is several times the size of the report, so it is not kept. */
     struct tb_arena tree = {0};
     struct tb_json_value root;
-    enum tb_status status = tb_json_parse(path, bytes, size_bytes, LIMIT_MIB, &tree, &root, error);
+    enum tb_status status = tb_report_skim(bytes, text->length, &tree, &root);
     if (status == TB_OK)
-        status = read_tree(path, &root, report, error);
+        status = read_tree(path, &root, true, report, NULL);
+    tb_arena_release(&tree);
+    if (status != TB_INVALID)
+        return status == TB_OK ? TB_OK : tb_error_no_memory(error);
+    tb_report_release(report);
+    status = tb_json_parse(path, bytes, text->length, LIMIT_MIB, &tree, &root, error);
+    if (status == TB_OK)
+        status = read_tree(path, &root, false, report, error);
     else if (status == TB_INVALID)
         tb_error_prefix(error, "the report is damaged, cut short or not JSON");
     tb_arena_release(&tree);
     return status;
 }
 
+enum tb_status tb_report_parse(const char *path, const char *bytes, size_t size_bytes, struct tb_report *report,
+                               struct tb_error *error)
+{
+    struct tb_text text = {0};
+    tb_text_append_bytes(&text, bytes, size_bytes);
+    enum tb_status status = text.failed ? tb_error_no_memory(error) : read_text(path, &text, report, error);
+    tb_text_release(&text);
+    return status;
+}
+
 enum tb_status tb_report_read(const char *path, struct tb_report *report, struct tb_error *error)
 {
-    struct tb_text bytes = {0};
-    enum tb_status status = tb_json_load(path, LIMIT_MIB, &bytes, error);
+    struct tb_text text = {0};
+    enum tb_status status = tb_json_load(path, LIMIT_MIB, &text, error);
     if (status == TB_OK)
-        status = tb_report_parse(path, bytes.data ? bytes.data : "", bytes.length, report, error);
-    tb_text_release(&bytes);
+        status = read_text(path, &text, report, error);
+    tb_text_release(&text);
     return status;
-}
-
-static enum tb_status add_file(struct tb_archive *archive, const char *path, struct tb_error *error)
-{
-    struct tb_report report = {0};
-    enum tb_status status = tb_report_read(path, &report, error);
-    struct tb_report *reports = status == TB_OK ? tb_list_grow(archive->reports, archive->count, sizeof report) : NULL;
-    if (!reports) {
-        tb_report_release(&report);
-        return status == TB_OK ? tb_error_no_memory(error) : status;
-    }
-    size_t place = archive->count++;
-    for (; place > 0 && strcmp(reports[place - 1].started, report.started) > 0; place--)
-        reports[place] = reports[place - 1];
-    reports[place] = report;
-    archive->reports = reports;
-    return TB_OK;
-}
-
-enum tb_status tb_archive_add(struct tb_archive *archive, const char *path, struct tb_error *error)
-{
-    if (!tb_is_folder(path))
-        return add_file(archive, path, error);
-    struct tb_arena arena = {0};
-    struct tb_folder_listing listing = {0};
-    enum tb_status status = tb_folder_list(path, ".json", &arena, &listing, error);
-    if (status == TB_OK && listing.count == 0)
-        status = tb_error_set(error, TB_INVALID, "the folder %s has no .json report", path);
-    for (size_t i = 0; status == TB_OK && i < listing.count; i++)
-        status = add_file(archive, listing.paths[i], error);
-    tb_arena_release(&arena);
-    return status;
-}
-
-void tb_archive_release(struct tb_archive *archive)
-{
-    for (size_t i = 0; i < archive->count; i++)
-        tb_report_release(&archive->reports[i]);
-    free(archive->reports);
-    *archive = (struct tb_archive){0};
 }

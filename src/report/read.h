@@ -21,6 +21,8 @@ struct tb_archive {
 
 /* Adds a file, or every *.json in a folder, which must have one. Release the archive even after a failure. */
 enum tb_status tb_archive_add(struct tb_archive *archive, const char *path, struct tb_error *error);
+/* Likewise for several. Many files are read on several threads. */
+enum tb_status tb_archive_add_all(struct tb_archive *archive, const struct tb_words *paths, struct tb_error *error);
 void tb_archive_release(struct tb_archive *archive);
 
 #endif

@@ -11,6 +11,7 @@ struct tb_saved {
     struct tb_arena *arena; /* Gets everything that is handed out, but for JSON values. */
     enum tb_status status;
     struct tb_error *error;
+    bool skimmed; /* The tree is tb_report_skim's. */
 };
 
 void tb_saved_refuse(struct tb_saved *saved, const struct tb_json_value *where, const char *format, ...)

@@ -59,7 +59,11 @@ static const struct tb_summary *read_summary(struct tb_saved *saved, const struc
     int64_t count = tb_saved_integer(saved, object, "count", 0);
     summary->count = (size_t)TB_MAX(count, 0);
     summary->rounds = read_samples(saved, object, "rounds");
-    summary->samples = read_samples(saved, object, "samples");
+    const struct tb_json_value *samples = tb_json_member(object, "samples");
+    if (saved->skimmed && samples && samples->kind == TB_JSON_STRING)
+        summary->packed_samples = tb_saved_copy(saved, samples->text);
+    else
+        summary->samples = read_samples(saved, object, "samples");
     return summary;
 }
 

@@ -109,8 +109,9 @@ struct tb_report {
     const char *const *device_hosts;
     const struct tb_report *sources; /* What was merged, oldest first. */
     size_t source_count;
-    size_t replaced_count;  /* Their records that gave way to others. */
-    bool lacks_only_shards; /* It is not complete, but no run was interrupted. */
+    size_t replaced_count;        /* Their records that gave way to others. */
+    bool lacks_only_shards;       /* It is not complete, but no run was interrupted. */
+    const struct tb_fleet *fleet; /* How its hosts compare, if that was worked out. */
 
     struct tb_arena arena;
 };

@@ -1,5 +1,7 @@
 #include "report/side.h"
 
+#include "report/fleet.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,11 @@ struct layout {
 bool tb_side_is_wanted(const struct tb_report *report, enum tb_grouping by)
 {
     return by == TB_BY_DEFAULT ? report->device_count > 1 : by != TB_BY_RESULT;
+}
+
+bool tb_side_gives_way(const struct tb_report *report, enum tb_grouping by)
+{
+    return tb_fleet_is_large(report) && (by == TB_BY_DEFAULT || by == TB_BY_HOST);
 }
 
 static bool lay_out_columns(struct layout *layout, bool by_host, struct tb_side *side)

@@ -29,6 +29,8 @@ struct tb_side {
 };
 
 bool tb_side_is_wanted(const struct tb_report *report, enum tb_grouping by);
+/* Whether the fleet's medians take its place, since there are too many hosts. */
+bool tb_side_gives_way(const struct tb_report *report, enum tb_grouping by);
 
 /* A row for each id. By host, where some host has several devices, a row for each id and device.
  * False if memory ran out. Release the view even then. */

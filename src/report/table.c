@@ -97,7 +97,7 @@ static void write_device_heading(struct tb_text *out, const struct tb_report *re
     tb_text_append(out, "\n");
 }
 
-static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
+static void write_rows(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
     bool side_by_side = tb_side_is_wanted(report, view->by);
     for (size_t i = 0; i < report->device_count; i++) {
@@ -111,6 +111,14 @@ static void write_report(struct tb_text *out, const struct tb_report *report, co
         tb_text_append(out, "\n");
         tb_table_write_side_by_side(out, report, view);
     }
+}
+
+static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
+{
+    if (tb_side_gives_way(report, view->by))
+        tb_table_write_fleet_rows(out, report, &view->style);
+    else
+        write_rows(out, report, view);
     tb_table_write_notes(out, report, &view->style);
 }
 

@@ -7,8 +7,11 @@
 
 /* A row for each id and a column for each device or host. */
 void tb_table_write_side_by_side(struct tb_text *out, const struct tb_report *report, const struct tb_view *view);
-/* What rows cannot hold: the key to warnings, skips, gates that were not judged and failures. It ends with the totals,
- * and no blank line. */
+/* For a report with a fleet: a row for each id and kind of device; and the devices that stand out. */
+void tb_table_write_fleet_rows(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+void tb_table_write_fleet_verdict(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
+/* What rows cannot hold: the key to warnings, skips, gates that were not judged, failures and a fleet's verdict. It
+ * ends with the totals, and no blank line. */
 void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, const struct tb_style *style);
 /* Likewise for a comparison: why each result is not simply the same. */
 void tb_table_write_comparison_notes(struct tb_text *out, const struct tb_comparison *comparison,

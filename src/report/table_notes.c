@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "report/fleet.h"
 #include "report/units.h"
 
 #include <stdlib.h>
@@ -171,6 +172,27 @@ static void write_failures(struct tb_text *out, const struct tb_report *report, 
     }
 }
 
+/* With many hosts, a result that fails is named once, with the first device's message. */
+static void write_fleet_failures(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
+{
+    const struct tb_record *end = report->records + report->record_count;
+    for (const struct tb_record *first = report->records, *next; first < end; first = next) {
+        next = first + 1;
+        if (!tb_result_failed(first->status))
+            continue;
+        size_t others = 0;
+        for (; next < end && strcmp(next->id, first->id) == 0; next++)
+            others += tb_result_failed(next->status);
+        write_subject(out, &(struct note){tb_result_status_name(first->status), TB_TONE_BAD, .record = first}, report,
+                      style);
+        if (others)
+            tb_text_printf(out, ", and it failed on %zu more", others);
+        tb_text_append(out, "\n");
+        tb_style_append_lines(out, "    ", first->message);
+        tb_text_append(out, "\n");
+    }
+}
+
 void tb_table_write_totals(struct tb_text *out, const struct tb_report *report, const struct tb_style *style)
 {
     static const char *const words[TB_RESULT_STATUS_COUNT] = {
@@ -200,7 +222,12 @@ void tb_table_write_notes(struct tb_text *out, const struct tb_report *report, c
 {
     write_warnings(out, report, style);
     write_remarks(out, report, style);
-    write_failures(out, report, report->records, report->record_count, style);
+    if (tb_fleet_is_large(report))
+        write_fleet_failures(out, report, style);
+    else
+        write_failures(out, report, report->records, report->record_count, style);
     write_failures(out, report, report->set_aside, report->set_aside_count, style);
+    if (report->fleet)
+        tb_table_write_fleet_verdict(out, report, style);
     tb_table_write_totals(out, report, style);
 }

@@ -34,7 +34,8 @@ struct tb_summary {
     size_t count;
 
     struct tb_samples rounds;
-    struct tb_samples samples; /* Evenly thinned to TB_SUMMARY_MAX_SAMPLES, in the order taken. */
+    struct tb_samples samples;  /* Evenly thinned to TB_SUMMARY_MAX_SAMPLES, in the order taken. */
+    const char *packed_samples; /* NULL, unless it was read back and has them here instead: see report/packed.h. */
 };
 
 /* The summary and its lists live in `arena`; it is NULL if there was no round. False if memory ran out. */

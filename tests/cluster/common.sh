@@ -1,7 +1,5 @@
 # shellcheck shell=bash
 # Shared by the tests of many machines, which play the launcher themselves, whatever started them.
-# shellcheck source=../report/common.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../report/common.sh"
 
 unset "${!OMPI_@}" "${!PMI_@}" "${!PMIX_@}" "${!SLURM_@}" MPI_LOCALNRANKS ENVIRONMENT
 

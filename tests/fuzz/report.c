@@ -4,6 +4,7 @@
 
 #include "gate/saved.h"
 #include "report/best.h"
+#include "report/fleet.h"
 #include "report/format.h"
 #include "report/merge.h"
 #include "report/read.h"
@@ -75,7 +76,11 @@ static void merge(const struct tb_report *sources, size_t count, bool best, cons
     read_back(&merged, &again);
     if (best)
         require(tb_report_keep_best(&merged, &(struct tb_words){names, 1}, &error) == TB_OK, "%s", error.message);
+    struct tb_fleet fleet = {0};
+    require(tb_fleet_build(&merged, 0.05, &fleet, &error) == TB_OK, "%s", error.message);
+    merged.fleet = count > 1 ? NULL : &fleet;
     write_all(&merged, NULL, view);
+    tb_fleet_release(&fleet);
     tb_report_release(&again);
     tb_report_release(&merged);
 }

@@ -23,6 +23,15 @@ derive_change() {
         | with_result("shop/sweep/slow/n=131072"; crashed)'
 }
 
+# derive_fleet COUNT JQ_FILTER: writes in fleet/ the reports of hosts n1, n2..., whose one device passes six results in
+# about 1 us. The filter edits each, and knows its number as $n.
+derive_fleet() {
+    mkdir -p fleet
+    jq -c -L "$HERE" "include \"edits\"; only_device(\"opencl:0\") | range(1; $1 + 1) as \$n
+        | on_host(\"n\(\$n)\") | all_taking(1000 + \$n * 7 % 10) | $2" "$STORED" |
+        split -l 1 -a 4 -d --additional-suffix .json - fleet/
+}
+
 # check_with_python SCRIPT ARGUMENT...: Debian's modules are only for Debian's interpreter.
 check_with_python() {
     local python=/usr/bin/python3

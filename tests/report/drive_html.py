@@ -81,6 +81,12 @@ def long_lists(page):
     assert len(page.texts(NAMES)) == 80
 
 
+def hosts(page):
+    page.open("fleet.html")
+    assert page.texts("#fleet td")[:3] == ["n3/opencl:0", "slow", "1.99×"]
+    assert len(page.texts("#fleet tbody tr")) == 1
+
+
 def text_stays_text(page):
     page.open("hostile.html", width=360)
     page.click(f"{NAMES} button")
@@ -93,5 +99,5 @@ def text_stays_text(page):
 
 with Browser() as browser:
     for scene in (first_view, charts, sorting, filtering, phone_in_the_dark, regressions_and_history, long_lists,
-                  text_stays_text):
+                  hosts, text_stays_text):
         scene(browser)

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/json_write.h"
+#include "report/fleet.h"
 #include "report/markup.h"
 #include "source/embedded.h"
 
@@ -11,6 +12,9 @@
 
 /* What local.mk lists, in its order. */
 extern const struct tb_embedded_file tb_html_files[];
+
+/* A browser cannot explore many more results of a fleet, with their samples. Such a page has only the table. */
+enum { MOST_FLEET_RECORDS = 10000 };
 
 struct contents {
     const struct tb_report *report;
@@ -122,15 +126,23 @@ static void write_page(struct tb_text *out, const struct contents *contents, con
     write_files(out, ".css");
     tb_text_append(out, "</style>\n</head>\n<body>\n");
     write_plain_table(out, contents, view->by);
-    write_all_data(out, contents, view);
-    tb_text_append(out, "<script>\n\"use strict\";\n");
-    write_files(out, ".js");
-    tb_text_append(out, "</script>\n</body>\n</html>\n");
+    if (!tb_fleet_is_large(contents->report) || contents->report->record_count <= MOST_FLEET_RECORDS) {
+        write_all_data(out, contents, &(struct tb_view){.by = view->by});
+        tb_text_append(out, "<script>\n\"use strict\";\n");
+        write_files(out, ".js");
+        tb_text_append(out, "</script>\n");
+    }
+    tb_text_append(out, "</body>\n</html>\n");
 }
 
 static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
-    write_page(out, &(struct contents){report, NULL, report->sources, report->source_count}, view);
+    /* The ranks of one launch, or hosts that are set side by side, are no history. */
+    size_t count = view->by == TB_BY_HOST ? 0 : report->source_count;
+    if (count && tb_launch_is_same(&report->sources[0].launch, &report->sources[count - 1].launch) &&
+        report->sources[0].launch.size >= (int64_t)count)
+        count = 0;
+    write_page(out, &(struct contents){report, NULL, report->sources, count}, view);
 }
 
 static void write_comparison(struct tb_text *out, const struct tb_comparison *comparison, const struct tb_view *view)

@@ -15,6 +15,7 @@ html_files = \
 	src/report/html/overview.js \
 	src/report/html/filters.js \
 	src/report/html/failures.js \
+	src/report/html/fleet.js \
 	src/report/html/changes.js \
 	src/report/html/cases.js \
 	src/report/html/speedups.js \

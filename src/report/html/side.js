@@ -3,6 +3,9 @@
    plural, showTime, showRatio */
 /* exported sideSection */
 
+/* With more, the section waits for a filter to narrow them. */
+const MOST_LANES = 32;
+
 function sideCell({ results, times }, index) {
     const [result, time] = [results[index], times[index]];
     if (!isNumber(time)) return result ? badge(result.tone, result.status) : html("span", "faint", "–");
@@ -35,7 +38,7 @@ function meanRow(rows, lanes) {
 function sideSection({ results, byHost }) {
     const titleOf = (device) => (byHost ? device.host : device.label);
     const lanes = groupBy(distinct(results.map((result) => result.device)).sort((a, b) => a.index - b.index), titleOf);
-    const rows = sideRows(results, lanes);
+    const rows = lanes.length > MOST_LANES ? [] : sideRows(results, lanes);
     if (lanes.length < 2 || rows.length === 0) return null;
     const columns = [
         { title: "Result", kind: "name", key: ({ id }) => id, cell: ({ id }) => idLabel(id) },

@@ -1,6 +1,7 @@
 /* A summary for a pull request: the verdict, then what went wrong, then the figures. */
 #include "report/markdown/sections.h"
 
+#include "report/side.h"
 #include "report/table.h"
 
 #include <stdio.h>
@@ -85,8 +86,11 @@ static void write_report(struct tb_text *out, const struct tb_report *report, co
     struct tb_page page = {.out = out};
     write_heading(&page, report);
     write_totals(&page, report);
+    if (report->fleet)
+        tb_markdown_write_fleet_verdict(&page, report);
     write_failures(&page, report);
-    write_devices(&page, report);
+    if (!tb_side_gives_way(report, view->by))
+        write_devices(&page, report);
     tb_markdown_write_results(&page, report, view->by);
     write_other_messages(&page, report);
     tb_page_finish(&page);

@@ -149,7 +149,9 @@ static void write_tables(struct tb_page *page, const struct rows *rows)
 void tb_markdown_write_results(struct tb_page *page, const struct tb_report *report, enum tb_grouping by)
 {
     struct tb_side side = {0};
-    if (!tb_side_is_wanted(report, by))
+    if (tb_side_gives_way(report, by))
+        tb_markdown_write_fleet_rows(page, report);
+    else if (!tb_side_is_wanted(report, by))
         write_tables(page, &(struct rows){report, NULL, report->record_count});
     else if (tb_side_build(report, by, &side))
         write_tables(page, &(struct rows){report, &side, side.row_count});

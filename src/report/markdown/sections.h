@@ -28,6 +28,9 @@ void tb_remarks_add(struct tb_remarks *remarks, const char *label, const struct 
 void tb_markdown_write_remarks(struct tb_page *page, struct tb_remarks *remarks, const struct tb_report *report);
 
 void tb_markdown_write_results(struct tb_page *page, const struct tb_report *report, enum tb_grouping by);
+/* For a report with a fleet: the devices that stand out; and a row for each id and kind of device. */
+void tb_markdown_write_fleet_verdict(struct tb_page *page, const struct tb_report *report);
+void tb_markdown_write_fleet_rows(struct tb_page *page, const struct tb_report *report);
 /* The heading, the totals and what needs a look. */
 void tb_markdown_write_verdict(struct tb_page *page, const struct tb_comparison *comparison);
 /* The changes that it left out. */
