@@ -14,14 +14,14 @@ const struct tb_command tb_commands[] = {
     {"run", TB_FOR_RUN, tb_command_run, "[SUITE...]", 0, SIZE_MAX, "Check and time suites on every selected device",
      ABOUT_SUITES "Without -o, reports go to results/<UTC time>.json and .csv.\n"
                   "\nExamples:\n"
-                  "  tbench run suites\n"
+                  "  tbench run\n"
                   "  tbench run dft -b cuda -c '*/tuned/*' --set n=4Ki,64Ki\n"
                   "  tbench run mine.json --check-only --fail-on skip,unchecked\n"
                   "  tbench run mine.json --set group=64,128,256 --best group -o tuned.csv\n"},
     {"list", TB_FOR_LIST, tb_command_list, "[SUITE...]", 0, SIZE_MAX,
      "Validate suites and print their results' ids, loading no driver",
      ABOUT_SUITES "\nExamples:\n"
-                  "  tbench list suites\n"
+                  "  tbench list dft\n"
                   "  tbench list mine.json --skip '*/n=1000*' --format csv\n"},
     {"new", TB_FOR_NEW, tb_command_new, "KERNEL_FILE", 1, 1, "Print a first suite for the kernels in a file",
      "The file is .cl, .cu, .ptx or .spv. Sizes and values are guessed from the signatures.\n"

@@ -41,7 +41,7 @@ static void write_overview(struct tb_text *out)
     }
     tb_text_append(out, "\nExamples:\n"
                         "  tbench devices\n"
-                        "  tbench run suites\n"
+                        "  tbench run dft\n"
                         "  tbench new saxpy.cl > saxpy.json && tbench run saxpy.json\n"
                         "\ntbench COMMAND --help shows a command's options; tbench --version, the version.\n"
                         "Exit codes: 0 nothing failed; 1 a result failed; 2 bad usage, input or output;\n"
