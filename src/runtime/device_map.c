@@ -170,9 +170,11 @@ static enum tb_status no_device(const struct tb_device_map *map, const char *tex
         return no_backend(prefix, error);
 
     struct tb_text reasons = {0};
-    for (const struct tb_backend_info *info = map->backends; info < map->backends + map->backend_count; info++)
+    for (size_t i = 0; i < map->backend_count; i++) {
+        const struct tb_backend_info *info = &map->backends[i];
         if (!info->available && (!text || info->name == backend))
             tb_text_printf(&reasons, "\n%s: %s", info->name, info->reason);
+    }
     const char *because = reasons.data ? reasons.data : "";
     if (text)
         tb_error_write(error, "no device matches \"%s\"%s", text, because);

@@ -32,17 +32,20 @@ static void set_up_pool(struct tb_plan *plan)
         pool->arrays[i].split = plan->batched && !array->whole;
         plan->arrays[i].host = tb_array_share(array->host);
     }
-    for (const struct tb_graph_task *task = graph->tasks; task < graph->tasks + graph->task_count; task++)
-        for (size_t i = 0; i < task->options.arg_count; i++)
-            if (task->options.args[i].kind == TB_ARG_SCALAR)
-                pool->scalar_bytes += (int64_t)tb_type_size_bytes(task->options.args[i].type);
+    for (size_t t = 0; t < graph->task_count; t++) {
+        const struct tb_task_options *task = &graph->tasks[t].options;
+        for (size_t i = 0; i < task->arg_count; i++)
+            if (task->args[i].kind == TB_ARG_SCALAR)
+                pool->scalar_bytes += (int64_t)tb_type_size_bytes(task->args[i].type);
+    }
 }
 
 /* An array takes part in the subgraphs whose tasks take it; if no task does, in all. */
 static bool takes_part(const struct tb_graph *graph, size_t array, size_t subgraph)
 {
     bool taken_elsewhere = false;
-    for (const struct tb_graph_task *task = graph->tasks; task < graph->tasks + graph->task_count; task++) {
+    for (size_t t = 0; t < graph->task_count; t++) {
+        const struct tb_graph_task *task = &graph->tasks[t];
         for (size_t i = 0; i < task->options.arg_count; i++) {
             if (task->options.args[i].kind != TB_ARG_ARRAY || task->options.args[i].payload != array)
                 continue;
