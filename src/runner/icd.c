@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,11 +111,10 @@ void tb_icd_folder_destroy(char *folder)
 {
     if (!folder)
         return;
-    char *path = tb_format("%s/" ONLY_ENTRY, folder);
-    if (path)
-        unlink(path);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" ONLY_ENTRY, folder);
+    unlink(path);
     rmdir(folder);
-    free(path);
     free(folder);
 }
 

@@ -3,7 +3,8 @@
 #
 # By default a sweep fails a sample of the places in the code, once each. TB_SWEEP asks for more:
 #   sites   every place, once, told apart by its last few calls
-#   full    every allocation and every driver call, each time that it is reached; then as `sites`; then with faults that last
+#   lasting every place, but memory stays exhausted, or the driver stays lost, for the rest of that process
+#   full    every allocation and every driver call, each time that it is reached; then both of those
 
 # shellcheck source=../level_zero/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../level_zero/common.sh"
@@ -90,6 +91,9 @@ judge() {
     [[ $1 != cuGetProcAddress ]] || cause='has no cu'
     if [[ -s violations ]]; then
         verdict="the driver saw: $(<violations)"
+    elif compgen -G 'tbench-icd-*' >/dev/null; then
+        verdict="a temporary folder was left"
+        rm -r tbench-icd-*
     elif ((code > 3)) || [[ $output == *'by signal'* || $output == *'timed out'* ]]; then
         verdict="it crashed, hung or misbehaved"
     elif [[ $errors =~ $cause || ($code != 0 && $output =~ $cause) ]]; then
@@ -140,12 +144,13 @@ sweep() {
     case ${TB_SWEEP:-} in
     '') fail_in_turn 8 1 "$stride" 0 "$@" ;;
     sites) fail_in_turn 8 1 1 0 "$@" ;;
+    lasting) fail_in_turn 6 1 1 1 "$@" ;;
     full)
         fail_in_turn 0 60000 1 0 "$@"
         fail_in_turn 8 1 1 0 "$@"
         fail_in_turn 6 1 1 1 "$@"
         ;;
-    *) fail "TB_SWEEP is sites or full" ;;
+    *) fail "TB_SWEEP is sites, lasting or full" ;;
     esac
     echo "# $runs faults in turn: ${*##*/}" >&3
     ((runs > 0)) || fail "$*: nothing was made to fail"
