@@ -25,7 +25,8 @@ static void write_heading(struct tb_page *page, const struct tb_report *report)
 
 static void add_failures(struct tb_remarks *remarks, const struct tb_record *records, size_t count)
 {
-    for (const struct tb_record *record = records; record < records + count; record++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct tb_record *record = &records[i];
         if (tb_result_failed(record->status))
             tb_remarks_add(remarks, tb_result_status_name(record->status), record, record->message);
     }
