@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { GRANULE_BYTES = 2 << 20 };
 
@@ -35,16 +36,26 @@ static CUresult take(size_t size_bytes)
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+static void *map_bytes(size_t size_bytes)
+{
+    void *bytes = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return mock_allocated(bytes == MAP_FAILED ? NULL : bytes);
+}
+
 static CUdeviceptr create_memory(enum mock_kind kind, size_t size_bytes)
 {
     struct memory *memory = mock_create(kind, sizeof *memory, 0, size_bytes);
-    memory->bytes = mock_allocated(malloc(size_bytes));
+    /* A reservation is as large as the card, and AddressSanitizer is slow to give that much from the heap. */
+    memory->bytes = kind == MOCK_RESERVATION ? map_bytes(size_bytes) : mock_allocated(malloc(size_bytes));
     return memory->object.handle;
 }
 
 static void destroy_memory(struct memory *memory)
 {
-    free(memory->bytes);
+    if (memory->object.kind == MOCK_RESERVATION)
+        munmap(memory->bytes, memory->object.extent);
+    else
+        free(memory->bytes);
     mock_destroy(&memory->object);
 }
 
