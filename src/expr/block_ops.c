@@ -226,6 +226,9 @@ static void choose_extremes(enum tb_op op, struct tb_block *left, struct tb_bloc
 
 static bool apply_to_numbers(enum tb_op op, struct tb_block *left, struct tb_block *right)
 {
+    /* The one operator that refuses some reals, which the loops here would not notice. */
+    if (op == TB_OP_ROUND_UP)
+        return false;
     const struct tb_operator *row = &tb_operators[op];
     bool real_result = row->on_reals && (!row->on_integers || tb_block_has_reals(left) || tb_block_has_reals(right));
     if (!real_result && !(row->true_for && tb_block_is_exact_as_reals(left) && tb_block_is_exact_as_reals(right)))

@@ -229,6 +229,7 @@ static void generate(struct tb_text *text, int depth, bool integer, bool in_sum)
                                                 "min(@, @)",
                                                 "max(@, @)",
                                                 "round_up(@, 2.5)",
+                                                "round_up(@, 2.5 - i)",
                                                 "sqrt(@)",
                                                 "sin(@)",
                                                 "exp(@)",
