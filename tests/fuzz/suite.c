@@ -84,7 +84,8 @@ static bool read_and_list(const char *bytes, size_t size_bytes, const struct tb_
     enum tb_status status = tb_suite_parse("input.json", bytes, size_bytes, &suite, &error);
     if (status != TB_OK) {
         require_refusal(status, TB_INVALID, &error);
-        require(strncmp(error.message, "input.json:", strlen("input.json:")) == 0 && !strstr(error.message, "json:0:0"),
+        require(strncmp(error.message, "input.json:", strlen("input.json:")) == 0 &&
+                    error.message[strlen("input.json:")] != '0',
                 "a refusal has no place: %s", error.message);
         tb_text_append(out, error.message);
         return false;
