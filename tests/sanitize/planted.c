@@ -44,8 +44,12 @@ static void race(void)
     pthread_join(thread, NULL);
 }
 
-__attribute__((constructor)) static void commit_fault(void)
+/* A loader's first call. A constructor would not do, since ThreadSanitizer does not watch inside dlopen. */
+__attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *function);
+
+void *clGetExtensionFunctionAddress(const char *function)
 {
+    (void)function;
     static const struct {
         const char *name;
         void (*commit)(void);
@@ -54,4 +58,5 @@ __attribute__((constructor)) static void commit_fault(void)
     for (size_t i = 0; name && i < sizeof faults / sizeof *faults; i++)
         if (strcmp(name, faults[i].name) == 0)
             faults[i].commit();
+    return NULL;
 }
