@@ -7,12 +7,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,17 +44,29 @@ struct tb_process {
     size_t dropped_bytes; /* From after the head of `printed`. */
 };
 
+/* By name if that still leads to this program, since compute-sanitizer follows no other kind of exec. Under Valgrind
+ * only opening /proc/self/exe gives the program, and an execute-only program cannot be opened. */
+static void exec_self(char *const *arguments)
+{
+    char name[PATH_MAX] = "";
+    struct stat own, named;
+    int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    if (program >= 0) {
+        if (readlink("/proc/self/exe", name, sizeof name - 1) > 0 && fstat(program, &own) == 0 &&
+            stat(name, &named) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino)
+            execv(name, arguments);
+        fexecve(program, arguments, environ);
+    }
+    execv("/proc/self/exe", arguments);
+}
+
 _Noreturn static void become_worker(int channel)
 {
     char descriptor[16];
     snprintf(descriptor, sizeof descriptor, "%d", channel);
     if (fcntl(channel, F_SETFD, 0) == 0) {
         char *arguments[] = {(char[]){"tbench"}, (char[]){TB_WORKER_COMMAND}, descriptor, NULL};
-        /* Under Valgrind only opening the path gives the program; an execute-only program cannot be opened. */
-        int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-        if (program >= 0)
-            fexecve(program, arguments, environ);
-        execv("/proc/self/exe", arguments);
+        exec_self(arguments);
     }
     dprintf(STDERR_FILENO, "cannot start /proc/self/exe: %s\n", strerror(errno));
     _exit(TB_CHILD_CANNOT_EXEC);

@@ -65,7 +65,7 @@ static enum tb_status read_settings(struct sampler *self, struct tb_error *error
         status = tb_error_set(error, TB_INVALID, "min_samples is %" PRId64 ", not 1 or more", self->min_samples);
     if (status == TB_OK && !(self->max_time_ns >= 0 && self->precision >= 0))
         status = tb_error_set(error, TB_INVALID, "max_time and precision cannot be negative");
-    return status == TB_OK ? TB_OK : tb_error_within(error, status, "timing");
+    return tb_error_blame("timing", status, error);
 }
 
 static enum tb_status run_pass(void *context, size_t member, struct tb_error *error)
