@@ -3,9 +3,8 @@
  * A growable buffer reserves addresses for the whole card and maps memory behind them as it grows. */
 #include "backends/cuda/cuda.h"
 
-#include "base/rounding.h"
-
 #include "base/pages.h"
+#include "base/rounding.h"
 
 #include <stdlib.h>
 
@@ -112,8 +111,7 @@ void tb_cuda_buffer_destroy(struct tb_buffer *buffer)
     free(self);
 }
 
-/* The driver's own pinned memory is in small pages. Huge ones copy as fast, and take half as long to pin and to free.
- */
+/* The driver's own pinned memory is in small pages. Huge ones copy as fast, and are pinned in half the time. */
 static bool register_huge_pages(struct pinned *self, size_t size_bytes)
 {
     if (size_bytes < TB_HUGE_PAGES_FROM_BYTES || posix_memalign(&self->memory, TB_HUGE_PAGE_BYTES, size_bytes) != 0)
