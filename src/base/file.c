@@ -208,6 +208,14 @@ char *tb_path_follow(const char *path)
     return followed;
 }
 
+void tb_file_discard(char **path)
+{
+    if (*path)
+        unlink(*path);
+    free(*path);
+    *path = NULL;
+}
+
 const char *tb_temporary_folder(void)
 {
     const char *chosen = getenv("TMPDIR");

@@ -36,6 +36,9 @@ void tb_file_sink_write(struct tb_file_sink *sink, const void *data, size_t size
  * descriptor for writing, and its name, to free; or -1 with errno set, and NULL. */
 int tb_file_create_beside(const char *path, char **temporary);
 
+/* Removes the file, frees its name and leaves NULL. Does nothing if the name is NULL. */
+void tb_file_discard(char **path);
+
 /* TMPDIR, or /tmp. */
 const char *tb_temporary_folder(void);
 /* Creates a folder and its parents. */

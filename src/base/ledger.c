@@ -67,17 +67,9 @@ struct tb_ledger *tb_ledger_create(size_t slot_count)
     return ledger;
 }
 
-static void drop_spare(struct tb_ledger *ledger)
-{
-    if (ledger->spare_path)
-        unlink(ledger->spare_path);
-    free(ledger->spare_path);
-    ledger->spare_path = NULL;
-}
-
 void tb_ledger_close(struct tb_ledger *ledger)
 {
-    drop_spare(ledger);
+    tb_file_discard(&ledger->spare_path);
     for (size_t i = 0; i < ledger->slot_count; i++)
         free(ledger->entries[i]);
     free(ledger->entries);
@@ -220,7 +212,7 @@ static int open_spare(const struct tb_ledger *ledger)
 
 static int renew_spare(struct tb_ledger *ledger, const char *path)
 {
-    drop_spare(ledger);
+    tb_file_discard(&ledger->spare_path);
     int file = tb_file_create_beside(path, &ledger->spare_path);
     if (file < 0)
         return errno;
@@ -262,7 +254,7 @@ static int save_to(struct tb_ledger *ledger, const char *path)
         ledger->spare = was_shown;
     }
     if (cause || size_bytes <= SHORT_BYTES)
-        drop_spare(ledger);
+        tb_file_discard(&ledger->spare_path);
     return cause;
 }
 

@@ -39,14 +39,6 @@ static char *make_beside(const char *path, const char *suffix, int (*make)(const
     }
 }
 
-static void forget_old(struct tb_draft *draft)
-{
-    if (draft->old_path)
-        unlink(draft->old_path);
-    free(draft->old_path);
-    draft->old_path = NULL;
-}
-
 /* Gives the draft a file of its own. */
 static bool step_aside(struct tb_draft *draft, int (*make)(const char *path, const char *name))
 {
@@ -233,7 +225,7 @@ void tb_draft_end(struct tb_draft *draft, bool superseded)
                        draft->failing ? "some of " : "", draft->path);
         tb_console_complain(message.message);
     }
-    forget_old(draft);
+    tb_file_discard(&draft->old_path);
     tb_ledger_destroy(draft->ledger);
     free(draft->path);
     *draft = (struct tb_draft){0};

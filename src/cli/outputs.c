@@ -74,11 +74,9 @@ static int try_creating_beside(const char *path)
     char *trial;
     int file = tb_file_create_beside(target, &trial);
     int cause = file < 0 ? errno : 0;
-    if (file >= 0) {
+    if (file >= 0)
         close(file);
-        unlink(trial);
-    }
-    free(trial);
+    tb_file_discard(&trial);
     free(target);
     return cause;
 }

@@ -143,7 +143,6 @@ enum tb_status tb_foreign_run(const struct tb_foreign *foreign, const struct tb_
         else if (!report->complete)
             status = complain(foreign->program, "was interrupted", &ending, error);
     }
-    unlink(path);
-    free(path);
+    tb_file_discard(&path);
     return status;
 }

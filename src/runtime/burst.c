@@ -12,9 +12,8 @@ static enum tb_status launch_all(void *context, struct tb_error *error)
     const struct burst *burst = context;
     enum tb_status status = TB_OK;
     for (int64_t execution = 0; status == TB_OK && execution < burst->executions; execution++)
-        for (const struct tb_subgraph *subgraph = burst->first; subgraph < burst->end; subgraph++)
-            for (size_t i = 0; status == TB_OK && i < subgraph->launch_count; i++)
-                status = tb_task_launch(subgraph->launches[i], 0, error);
+        for (const struct tb_subgraph *subgraph = burst->first; status == TB_OK && subgraph < burst->end; subgraph++)
+            status = tb_subgraph_launch(subgraph, 0, error);
     return status;
 }
 

@@ -25,12 +25,20 @@ static enum tb_status enqueue_downloads(const struct execution *execution, struc
     return status;
 }
 
+enum tb_status tb_subgraph_launch(const struct tb_subgraph *subgraph, int lane, struct tb_error *error)
+{
+    enum tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && i < subgraph->launch_count; i++)
+        status = tb_task_launch(subgraph->launches[i], lane, error);
+    return status;
+}
+
 static enum tb_status enqueue_all(void *context, int lane, struct tb_error *error)
 {
     const struct execution *execution = context;
     enum tb_status status = enqueue_uploads(execution, error);
-    for (size_t i = 0; status == TB_OK && i < execution->subgraph->launch_count; i++)
-        status = tb_task_launch(execution->subgraph->launches[i], lane, error);
+    if (status == TB_OK)
+        status = tb_subgraph_launch(execution->subgraph, lane, error);
     return status == TB_OK ? enqueue_downloads(execution, error) : status;
 }
 

@@ -61,6 +61,9 @@ enum tb_status tb_plan_admit(struct tb_plan *plan, size_t subgraph, struct tb_er
  * headers, guard zones and `first` uploads. */
 enum tb_status tb_plan_lower(struct tb_plan *plan, size_t subgraph, struct tb_error *error);
 
+/* Enqueues a lowered subgraph's launches, without its transfers. */
+enum tb_status tb_subgraph_launch(const struct tb_subgraph *subgraph, int lane, struct tb_error *error);
+
 /* Refuses an array that has no host copy. */
 enum tb_status tb_plan_check_host(const struct tb_plan *plan, size_t array, struct tb_error *error);
 

@@ -1,9 +1,11 @@
-# How far whole runs agree. Usage: jq -rs -f tests/bench/spread.jq RUN.json...
+# For scripts/bench-spread: how far whole runs agree. The input is an array of their reports, and $bare holds the
+# baseline's {id, run, median_ns}.
 # For each result over 100 us: the standard deviation of the runs' headline medians over their mean, and whether each
 # run's interval covers the median of all.
 
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 def mean: add / length;
+def deviation: mean as $mean | (map(pow(. - $mean; 2)) | add / (length - 1) | sqrt) / $mean;
 def percent: "\(. * 1e4 | round / 100)%";
 
 def kind:
@@ -14,9 +16,8 @@ def kind:
 
 def judge:
   map(.[.metric + "_ns"]) as $times | ($times | map(.median)) as $medians | ($medians | median) as $overall
-  | ($medians | mean) as $mean
-  | {kind: (.[0] | kind), $overall,
-     deviation: (($medians | map(pow(. - $mean; 2)) | add / (length - 1) | sqrt) / $mean),
+  | {id: .[0].id, kind: (.[0] | kind), $overall,
+     deviation: ($medians | deviation),
      range: (($medians | max - min) / $overall),
      covered: ($times | map(if .ci_low <= $overall and $overall <= .ci_high then 1 else 0 end) | mean)};
 
@@ -25,5 +26,11 @@ def summary($name):
   + " under 1% in \(map(select(.deviation < 0.01)) | length); range under 1% in \(map(select(.range < 0.01)) | length);"
   + " intervals cover \(map(.covered) | mean | percent)";
 
+# Where the bare API's medians spread as widely as tbench's, the cause is the machine.
+def beside_bare:
+  . as $result | $bare | map(select(.id == $result.id)) | group_by(.run) | map(map(.median_ns) | median)
+  | select(length > 1)
+  | "\($result.id): deviation \($result.deviation | percent), and the bare API's \(deviation | percent)";
+
 [.[].results[] | select(.wall_ns)] | group_by([.device, .id]) | map(select(length > 1) | judge | select(.overall > 1e5))
-| (group_by(.kind)[] | summary(.[0].kind)), summary("all")
+| (group_by(.kind)[] | summary(.[0].kind)), summary("all"), (.[] | beside_bare)

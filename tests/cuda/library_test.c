@@ -146,6 +146,25 @@ static void a_replay_is_one_launch_until_something_changes(void **device)
     tb_plan_destroy(plan);
 }
 
+/* Only eight are kept, so of ten plans at once, two have streams of their own. */
+static void plans_inherit_the_streams_of_those_before_them(void **device)
+{
+    struct tb_plan *plans[10];
+    for (size_t expected = TB_COUNT(plans), turn = 0; turn < 2; turn++, expected = 2) {
+        size_t created = 0;
+        for (size_t i = 0; i < TB_COUNT(plans); i++) {
+            assert_ok(make_plan(*device, (struct tb_plan_options){0}, &plans[i]));
+            assert_ok(tb_plan_execute(plans[i], NULL, &error));
+            created += strstr(take_calls(), "cuStreamCreate") != NULL;
+        }
+        assert_int_equal(created, expected);
+        for (size_t i = 0; i < TB_COUNT(plans); i++) {
+            tb_plan_destroy(plans[i]);
+            assert_int_equal(strstr(take_calls(), "cuStreamDestroy") != NULL, i >= 8);
+        }
+    }
+}
+
 static void timers_time_each_command_alone(void **device)
 {
     struct tb_plan *plan = executed_plan(*device, (struct tb_plan_options){0});
@@ -453,6 +472,7 @@ int main(void)
         ON_MOCK(an_unchanged_execution_only_copies_launches_and_waits_once),
         ON_MOCK(batches_wait_once_for_each_in_flight),
         ON_MOCK(a_replay_is_one_launch_until_something_changes),
+        ON_MOCK(plans_inherit_the_streams_of_those_before_them),
         ON_MOCK(timers_time_each_command_alone),
         ON_MOCK(a_burst_is_of_kernels_alone),
         ON_MOCK(a_resize_within_capacity_makes_no_call),

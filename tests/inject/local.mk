@@ -1,5 +1,5 @@
 # These programs' allocations go through heap.c, and the mock drivers find inject_fails in them.
-inject_sources = tests/inject/heap.c tests/inject/inject.h tests/inject/schedule.c
+inject_sources = tests/inject/heap.c tests/inject/inject.h tests/inject/violation.h tests/inject/schedule.c
 inject_ldflags = -export-dynamic \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=strndup \
 	-Wl,--wrap=realpath,--wrap=getcwd,--wrap=scandir,--wrap=fopen,--wrap=setenv,--wrap=newlocale,--wrap=pthread_create \

@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "backends/cuda/api.h"
 #include "backends/cuda/hold.h"
+#include "backends/cuda/streams.h"
 
 #include <stdatomic.h>
 
@@ -18,6 +19,7 @@ struct tb_cuda_context {
     int max_local_bytes;
     int warp_size;
     int can_map; /* Has the virtual memory calls. */
+    struct tb_cuda_streams streams;
     /* Making a hold takes milliseconds, so the latest that a queue has given up waits here for the next. */
     struct tb_cuda_hold *_Atomic spare_hold;
 };
@@ -30,7 +32,7 @@ static inline enum tb_status tb_cuda_enter(const struct tb_cuda_context *context
 
 struct tb_cuda_queue {
     struct tb_cuda_context *context;
-    CUstream stream;
+    struct tb_cuda_loan loan;
     struct tb_cuda_hold *hold; /* Only a timed queue's. */
 };
 

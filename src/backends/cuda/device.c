@@ -135,10 +135,9 @@ enum tb_status tb_cuda_open(void *handle, struct tb_context **context, struct tb
 void tb_cuda_close(struct tb_context *context)
 {
     struct tb_cuda_context *self = (struct tb_cuda_context *)context;
-    if (self->spare_hold) {
-        tb_cuda_enter(self, NULL);
-        tb_cuda_hold_destroy(self->spare_hold);
-    }
+    tb_cuda_enter(self, NULL);
+    tb_cuda_hold_destroy(self->spare_hold);
+    tb_cuda_streams_release(&self->streams);
     tb_cu.DevicePrimaryCtxRelease(self->device);
     free(self);
 }

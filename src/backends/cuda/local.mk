@@ -10,5 +10,6 @@ libcore_la_SOURCES += \
 	src/backends/cuda/program.c \
 	src/backends/cuda/queue.c \
 	src/backends/cuda/recording.c \
+	src/backends/cuda/streams.c src/backends/cuda/streams.h \
 	src/backends/cuda/table.c
 endif

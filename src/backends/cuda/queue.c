@@ -19,7 +19,7 @@ enum tb_status tb_cuda_queue_create(struct tb_context *context, enum tb_queue_ki
     self->context = (struct tb_cuda_context *)context;
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status == TB_OK)
-        status = TB_CU_CALL(error, StreamCreate, &self->stream, CU_STREAM_NON_BLOCKING);
+        status = tb_cuda_streams_lend(&self->context->streams, &self->loan, error);
     if (status == TB_OK && kind == TB_QUEUE_TIMED) {
         self->hold = atomic_exchange(&self->context->spare_hold, NULL);
         if (!self->hold)
@@ -38,14 +38,13 @@ void tb_cuda_queue_destroy(struct tb_queue *queue)
     tb_cuda_enter(self->context, NULL);
     if (self->hold)
         tb_cuda_hold_destroy(atomic_exchange(&self->context->spare_hold, self->hold));
-    if (self->stream)
-        tb_cu.StreamDestroy(self->stream);
+    tb_cuda_streams_take_back(&self->loan);
     free(self);
 }
 
 enum tb_status tb_cuda_wait(struct tb_queue *queue, struct tb_error *error)
 {
-    return TB_CU_CALL(error, StreamSynchronize, ((struct tb_cuda_queue *)queue)->stream);
+    return TB_CU_CALL(error, StreamSynchronize, ((struct tb_cuda_queue *)queue)->loan.stream);
 }
 
 /* A copy to or from pageable memory waits for the stream, so it cannot be enqueued behind a hold. */
@@ -63,8 +62,8 @@ static enum tb_status begin(struct tb_cuda_queue *self, struct tb_stamp *stamp, 
     if (status != TB_OK || !stamp)
         return status;
     if (self->hold && can_hold(host))
-        status = tb_cuda_hold_begin(self->hold, self->stream, error);
-    return status == TB_OK ? TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->start, self->stream) : status;
+        status = tb_cuda_hold_begin(self->hold, self->loan.stream, error);
+    return status == TB_OK ? TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->start, self->loan.stream) : status;
 }
 
 /* Comes after every `begin`, with the status so far. */
@@ -74,7 +73,7 @@ static enum tb_status end(struct tb_cuda_queue *self, struct tb_stamp *stamp, en
     if (!stamp)
         return status;
     if (status == TB_OK)
-        status = TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->end, self->stream);
+        status = TB_CU_CALL(error, EventRecord, ((struct stamp *)stamp)->end, self->loan.stream);
     if (self->hold)
         tb_cuda_hold_end(self->hold);
     return status;
@@ -91,7 +90,7 @@ enum tb_status tb_cuda_upload(struct tb_queue *queue, const struct tb_span *to, 
     struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = begin(self, stamp, host, error);
     if (status == TB_OK)
-        status = TB_CU_CALL(error, MemcpyHtoDAsync, address_of(to), host, to->size_bytes, self->stream);
+        status = TB_CU_CALL(error, MemcpyHtoDAsync, address_of(to), host, to->size_bytes, self->loan.stream);
     return end(self, stamp, status, error);
 }
 
@@ -101,7 +100,7 @@ enum tb_status tb_cuda_download(struct tb_queue *queue, const struct tb_span *fr
     struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = begin(self, stamp, host, error);
     if (status == TB_OK)
-        status = TB_CU_CALL(error, MemcpyDtoHAsync, host, address_of(from), from->size_bytes, self->stream);
+        status = TB_CU_CALL(error, MemcpyDtoHAsync, host, address_of(from), from->size_bytes, self->loan.stream);
     return end(self, stamp, status, error);
 }
 
@@ -111,7 +110,7 @@ enum tb_status tb_cuda_copy(struct tb_queue *queue, const struct tb_span *from, 
     struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = begin(self, stamp, NULL, error);
     if (status == TB_OK)
-        status = TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->stream);
+        status = TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->loan.stream);
     return end(self, stamp, status, error);
 }
 
@@ -121,7 +120,7 @@ enum tb_status tb_cuda_fill(struct tb_queue *queue, const struct tb_span *to, ui
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status != TB_OK)
         return status;
-    return TB_CU_CALL(error, MemsetD32Async, address_of(to), pattern, to->size_bytes / sizeof pattern, self->stream);
+    return TB_CU_CALL(error, MemsetD32Async, address_of(to), pattern, to->size_bytes / sizeof pattern, self->loan.stream);
 }
 
 enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
@@ -138,7 +137,7 @@ enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, 
         status =
             TB_CU_CALL(error, LaunchKernel, launched->function, (unsigned)grid->groups[0], (unsigned)grid->groups[1],
                        (unsigned)grid->groups[2], (unsigned)grid->local[0], (unsigned)grid->local[1],
-                       (unsigned)grid->local[2], launched->dynamic_local_bytes, self->stream, launched->pointers, NULL);
+                       (unsigned)grid->local[2], launched->dynamic_local_bytes, self->loan.stream, launched->pointers, NULL);
     return end(self, stamp, status, error);
 }
 

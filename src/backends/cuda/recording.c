@@ -15,14 +15,14 @@ enum tb_status tb_cuda_record_begin(struct tb_queue *queue, struct tb_error *err
     if (status != TB_OK)
         return status;
     /* The default mode would make other threads' allocations fail while this one records. */
-    return TB_CU_CALL(error, StreamBeginCapture, self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    return TB_CU_CALL(error, StreamBeginCapture, self->loan.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
 }
 
 enum tb_status tb_cuda_record_end(struct tb_queue *queue, struct tb_recording **recording, struct tb_error *error)
 {
     const struct tb_cuda_queue *owner = (struct tb_cuda_queue *)queue;
     CUgraph graph = NULL;
-    enum tb_status status = TB_CU_CALL(error, StreamEndCapture, owner->stream, &graph);
+    enum tb_status status = TB_CU_CALL(error, StreamEndCapture, owner->loan.stream, &graph);
     if (status != TB_OK)
         return status;
     struct recording *self = malloc(sizeof *self);
@@ -42,7 +42,7 @@ enum tb_status tb_cuda_replay(struct tb_queue *queue, struct tb_recording *recor
 {
     const struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = tb_cuda_enter(self->context, error);
-    return status == TB_OK ? TB_CU_CALL(error, GraphLaunch, ((struct recording *)recording)->executable, self->stream)
+    return status == TB_OK ? TB_CU_CALL(error, GraphLaunch, ((struct recording *)recording)->executable, self->loan.stream)
                            : status;
 }
 

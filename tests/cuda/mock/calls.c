@@ -2,6 +2,7 @@
 #include "mock.h"
 
 #include "../../inject/inject.h"
+#include "../../inject/violation.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -9,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sysexits.h>
 #include <unistd.h>
 
 _Atomic bool mock_initialised;
@@ -44,10 +44,8 @@ void mock_violation(const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    fprintf(stderr, "mock libcuda: %s\n", message);
     log_line("violation: ", message);
-    write_line("TB_MOCK_CUDA_VIOLATIONS", "", message);
-    _exit(EX_SOFTWARE);
+    exit_for_violation("mock libcuda", "TB_MOCK_CUDA_VIOLATIONS", message);
 }
 
 void *mock_allocated(void *memory)

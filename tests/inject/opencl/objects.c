@@ -1,26 +1,17 @@
 /* Handles, leaks and broken rules. */
 #include "mock.h"
 
-#include <stdio.h>
+#include "../violation.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sysexits.h>
-#include <unistd.h>
 
 static _Atomic long live_objects;
 
 void mock_require(bool condition, const char *rule)
 {
-    if (condition)
-        return;
-    fprintf(stderr, "mock libOpenCL: %s\n", rule);
-    const char *path = getenv("TB_MOCK_OPENCL_VIOLATIONS");
-    FILE *log = path ? fopen(path, "a") : NULL;
-    if (log) {
-        fprintf(log, "%s\n", rule);
-        fclose(log);
-    }
-    _exit(EX_SOFTWARE);
+    if (!condition)
+        exit_for_violation("mock libOpenCL", "TB_MOCK_OPENCL_VIOLATIONS", rule);
 }
 
 void *mock_create(enum mock_kind kind, size_t size_bytes, cl_int outcome, cl_int *code)

@@ -1,12 +1,12 @@
 /* Handles, leaks and violations. */
 #include "driver.h"
 
+#include "../../inject/violation.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sysexits.h>
-#include <unistd.h>
 
 static const char *const kind_names[EMU_KIND_COUNT] = {
     [EMU_CONTEXT] = "context", [EMU_MEMORY] = "allocation", [EMU_QUEUE] = "command queue", [EMU_LIST] = "command list",
@@ -25,15 +25,7 @@ void emu_violation(const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    fprintf(stderr, "Level Zero test driver: %s\n", message);
-    const char *path = getenv("TB_ZE_VIOLATIONS");
-    FILE *log = path ? fopen(path, "a") : NULL;
-    if (log) {
-        fprintf(log, "%s\n", message);
-        fclose(log);
-    }
-    fflush(stdout);
-    _exit(EX_SOFTWARE);
+    exit_for_violation("Level Zero test driver", "TB_ZE_VIOLATIONS", message);
 }
 
 void *emu_allocated(void *memory)

@@ -1,0 +1,24 @@
+/* How every mock driver ends the process when one of its API's rules is broken. */
+#ifndef TESTS_INJECT_VIOLATION_H
+#define TESTS_INJECT_VIOLATION_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+/* The rule also goes to the file that `log_variable` names, since a test may not see a worker's own words. */
+_Noreturn static inline void exit_for_violation(const char *driver, const char *log_variable, const char *rule)
+{
+    fprintf(stderr, "%s: %s\n", driver, rule);
+    const char *path = getenv(log_variable);
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%s\n", rule);
+        fclose(log);
+    }
+    fflush(stdout);
+    _exit(EX_SOFTWARE);
+}
+
+#endif
