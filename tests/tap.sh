@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by script tests. Define functions named test_*, then call run_tests. Each runs under `set -e` in a folder of
 # its own, and its output is shown only if it fails. TBENCH, TB_SOURCE_DIR and TB_BUILD_DIR come from `make check`.
+# TB_ONLY names the functions to run, if not all.
 
 : "${TB_SOURCE_DIR:=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)}"
 : "${TB_BUILD_DIR:=$TB_SOURCE_DIR/build}"
@@ -44,7 +45,7 @@ expect_json() {
 
 run_tests() {
     local name folder output code count=0
-    for name in $(compgen -A function test_); do
+    for name in ${TB_ONLY:-$(compgen -A function test_)}; do
         count=$((count + 1))
         folder=$(mktemp -d)
         output=$(

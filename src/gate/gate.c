@@ -13,6 +13,7 @@
 struct hearing {
     struct tb_gate *gate;
     struct tb_pairs pairs;
+    struct tb_report base_heading; /* The base side's report as the caller began it. */
     struct tb_contest *contests;
     size_t contest_count;
     struct tb_contest **of_record; /* For each of the new side's records: its contest, or NULL. */
@@ -86,6 +87,34 @@ static enum tb_status match(const struct hearing *hearing, struct tb_comparison 
     /* Once both sides are checked, what the new one lacks is missing, however the pairs end. */
     comparison->complete = hearing->checked;
     return tb_comparison_match(comparison, &gate->base.report, NULL, error);
+}
+
+static bool is_new_by_a_fault(const struct tb_change *change)
+{
+    return change->verdict == TB_CHANGE_NEW && change->before && tb_result_failed(change->before->status) &&
+           change->before->status != TB_RESULT_FAIL;
+}
+
+/* A result that the base side could not run is new, which passes. One stray fault must not hide a slowdown so. */
+static enum tb_status confirm_base_faults(const struct hearing *hearing, struct tb_comparison *comparison,
+                                          struct tb_error *error)
+{
+    bool doubtful = false;
+    for (size_t i = 0; i < comparison->change_count; i++)
+        doubtful |= is_new_by_a_fault(&comparison->changes[i]);
+    if (!doubtful || tb_interrupt_signal())
+        return TB_OK;
+    struct tb_report *report = &hearing->gate->base.report;
+    struct tb_report first = *report;
+    *report = hearing->base_heading;
+    enum tb_status status = check_side(hearing, TB_BASE, error);
+    if (status != TB_OK || !report->complete) {
+        tb_report_release(report);
+        *report = first;
+        return status;
+    }
+    tb_report_release(&first);
+    return match(hearing, comparison, error);
 }
 
 /* ---- Contests ---- */
@@ -254,7 +283,7 @@ static enum tb_status run_stages(struct hearing *hearing, struct tb_comparison *
 
 enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error)
 {
-    struct hearing hearing = {gate, .started_ns = working_clock_ns()};
+    struct hearing hearing = {gate, .base_heading = gate->base.report, .started_ns = working_clock_ns()};
     hearing.pairs = (struct tb_pairs){{[TB_BASE] = &gate->base, [TB_NEW] = &gate->new},
                                       gate->options,
                                       gate->observer,
@@ -267,6 +296,8 @@ enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *compariso
     hearing.checked = !tb_interrupt_signal();
     if (status == TB_OK)
         status = match(&hearing, comparison, error);
+    if (status == TB_OK)
+        status = confirm_base_faults(&hearing, comparison, error);
     if (status == TB_OK)
         status = open_contests(&hearing, comparison, error);
     hearing.pair_ns = (double)(working_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);

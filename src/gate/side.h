@@ -13,7 +13,7 @@ struct tb_side {
     /* and one that another runs has this. */
     struct tb_foreign *foreign;
 
-    struct tb_report report; /* Its heading is the caller's to set, and all of it the caller's to release. */
+    struct tb_report report; /* The caller sets its heading, with nothing in its arena, and releases it. */
 };
 
 /* This process's environment with each "NAME=VALUE" of `settings` in force, in `arena`. NULL if memory ran out. */

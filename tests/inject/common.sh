@@ -100,7 +100,7 @@ judge() {
         ! compgen -G 'out/*' >/dev/null || verdict+=$(inspect_remains)
     elif ((code != clean_code)); then
         verdict="the error does not name its cause"
-    elif [[ $1 != allocation && ! $1 =~ $MAY_PASS ]]; then
+    elif [[ $1 != allocation && ! $1 =~ $MAY_PASS && ! ${RETRIES:-} ]]; then
         verdict="the failure was ignored"
     elif [[ $(view) != "$clean_view" ]]; then
         verdict="its output changed, with no error:"$'\n'"$(diff <(echo "$clean_view") <(view) | cut -c -300 | head)"
@@ -129,7 +129,7 @@ fail_in_turn() {
 }
 
 # sweep STRIDE EXIT_CODE COMMAND...: the command writes any files in out/, and exits so when nothing fails. A default
-# sweep takes one place in STRIDE.
+# sweep takes one place in STRIDE. With RETRIES set, the command may hide any fault by doing the work again.
 sweep() {
     local stride=$1 clean_code=$2 clean_view code runs=0 faults=0
     shift 2
