@@ -1,5 +1,6 @@
 #include "base/json_write.h"
 
+#include "base/digits.h"
 #include "base/unicode.h"
 
 #include <cJSON.h>
@@ -44,27 +45,12 @@ static void new_line(struct tb_json_writer *json)
         tb_text_append(json->out, "  ");
 }
 
-/* Writes backwards from `end`, and gives the start. */
-static char *put_count(char *end, uint64_t count)
-{
-    do
-        *--end = (char)('0' + count % 10);
-    while (count /= 10);
-    return end;
-}
-
-/* Whether it is a whole number, with no sign, that tb_value_append would give in plain digits. */
-static bool is_count(struct tb_value value)
-{
-    if (value.kind == TB_VALUE_REAL)
-        return value.real >= 1 && value.real < 1e15 && value.real == floor(value.real);
-    return value.kind == TB_VALUE_INTEGER && value.integer >= 0;
-}
-
 static void begin_member(struct tb_json_writer *json, const char *key)
 {
     if (json->after_member)
-        tb_text_append(json->out, json->inline_depth ? ", " : ",");
+        tb_text_append(json->out, ",");
+    if (json->after_member && json->inline_depth)
+        tb_text_append(json->out, " ");
     if (json->depth > 0 && !json->inline_depth)
         new_line(json);
     if (key) {
@@ -125,17 +111,12 @@ void tb_json_write_value(struct tb_json_writer *json, const char *key, struct tb
         append_string(json->out, value.text);
         return;
     }
-    if (is_count(value)) {
-        char digits[LONGEST_COUNT];
-        char *end = digits + sizeof digits;
-        char *start = put_count(end, value.kind == TB_VALUE_REAL ? (uint64_t)value.real : (uint64_t)value.integer);
-        tb_text_append_bytes(json->out, start, (size_t)(end - start));
-        return;
-    }
     bool word = value.kind == TB_VALUE_TYPE || (value.kind == TB_VALUE_REAL && !isfinite(value.real));
-    tb_text_append(json->out, word ? "\"" : "");
+    if (word)
+        tb_text_append(json->out, "\"");
     tb_value_append(json->out, value);
-    tb_text_append(json->out, word ? "\"" : "");
+    if (word)
+        tb_text_append(json->out, "\"");
 }
 
 void tb_json_write_null(struct tb_json_writer *json, const char *key)
@@ -162,7 +143,7 @@ void tb_json_write_counts(struct tb_json_writer *json, const int64_t *counts, si
         char *end = digits + sizeof digits;
         char *start = end;
         for (size_t i = count - first < BATCH ? count : first + BATCH; i-- > first;) {
-            start = put_count(start, (uint64_t)counts[i]);
+            start = tb_digits_put(start, (uint64_t)counts[i]);
             *--start = ' ';
             *--start = ',';
         }

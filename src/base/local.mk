@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	src/base/clock.h \
 	src/base/device_fields.c src/base/device_fields.h \
+	src/base/digits.c src/base/digits.h \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
 	src/base/library.c src/base/library.h \

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool make_room(struct tb_text *text, size_t more_bytes)
+bool tb_text_make_room(struct tb_text *text, size_t more_bytes)
 {
     if (text->failed)
         return false;
@@ -24,31 +24,19 @@ static bool make_room(struct tb_text *text, size_t more_bytes)
     return true;
 }
 
-void tb_text_append_bytes(struct tb_text *text, const void *bytes, size_t size_bytes)
-{
-    if (!make_room(text, size_bytes))
-        return;
-    if (size_bytes)
-        memcpy(text->data + text->length, bytes, size_bytes);
-    text->length += size_bytes;
-    text->data[text->length] = '\0';
-}
-
-void tb_text_append(struct tb_text *text, const char *string)
-{
-    tb_text_append_bytes(text, string, strlen(string));
-}
-
 static void append_formatted(struct tb_text *text, const char *format, va_list args) TB_PRINTF(2, 0);
 
 static void append_formatted(struct tb_text *text, const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);
-    int length = vsnprintf(NULL, 0, format, args);
+    char brief[128];
+    int length = vsnprintf(brief, sizeof brief, format, args);
     if (length < 0)
         text->failed = true;
-    else if (make_room(text, (size_t)length))
+    else if ((size_t)length < sizeof brief)
+        tb_text_append_bytes(text, brief, (size_t)length);
+    else if (tb_text_make_room(text, (size_t)length))
         text->length += (size_t)vsnprintf(text->data + text->length, (size_t)length + 1, format, again);
     va_end(again);
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 /* A growing string; starts zeroed. Running out of memory is sticky, so append freely and look once at the end. */
 struct tb_text {
     char *data; /* Ends in a NUL; NULL until something is appended. */
@@ -12,8 +14,26 @@ struct tb_text {
     bool failed;
 };
 
-void tb_text_append_bytes(struct tb_text *text, const void *bytes, size_t size_bytes);
-void tb_text_append(struct tb_text *text, const char *string);
+/* For so many more bytes and a NUL. False if the text has failed. */
+bool tb_text_make_room(struct tb_text *text, size_t more_bytes);
+
+/* Inline, since a report is mostly appends of a few bytes whose number the compiler knows. */
+static inline void tb_text_append_bytes(struct tb_text *text, const void *bytes, size_t size_bytes)
+{
+    if ((text->failed || text->capacity - text->length <= size_bytes) && !tb_text_make_room(text, size_bytes))
+        return;
+    char *end = text->data + text->length;
+    if (size_bytes)
+        memcpy(end, bytes, size_bytes);
+    end[size_bytes] = '\0';
+    text->length += size_bytes;
+}
+
+static inline void tb_text_append(struct tb_text *text, const char *string)
+{
+    tb_text_append_bytes(text, string, strlen(string));
+}
+
 void tb_text_printf(struct tb_text *text, const char *format, ...) TB_PRINTF(2, 3);
 /* Hands the string to the caller to free, and zeroes `text`. NULL if memory ran out at any point. */
 char *tb_text_take(struct tb_text *text);

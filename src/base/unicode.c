@@ -33,6 +33,10 @@ uint32_t tb_unicode_next(const char **text)
 
 void tb_unicode_append(struct tb_text *out, uint32_t character)
 {
+    if (character < 0x80) {
+        tb_text_append_bytes(out, &(char){(char)character}, 1);
+        return;
+    }
     size_t more = 0;
     while (more < 3 && character >= least_characters[more + 1])
         more++;

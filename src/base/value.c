@@ -1,21 +1,6 @@
 #include "base/value.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-/* The program never calls setlocale for numbers, so the decimal mark is always a point. */
-static void append_real(struct tb_text *text, double real)
-{
-    char digits[32] = "nan";
-    for (int precision = 15; precision <= 17 && !isnan(real); precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, real);
-        if (strtod(digits, NULL) == real)
-            break;
-    }
-    tb_text_append(text, digits);
-}
+#include "base/digits.h"
 
 void tb_value_append(struct tb_text *text, struct tb_value value)
 {
@@ -24,10 +9,10 @@ void tb_value_append(struct tb_text *text, struct tb_value value)
         tb_text_append(text, "null");
         break;
     case TB_VALUE_INTEGER:
-        tb_text_printf(text, "%" PRId64, value.integer);
+        tb_digits_append_integer(text, value.integer);
         break;
     case TB_VALUE_REAL:
-        append_real(text, value.real);
+        tb_digits_append_real(text, value.real);
         break;
     case TB_VALUE_TEXT:
         tb_text_append(text, value.text);

@@ -12,7 +12,8 @@ static void write_text(struct tb_text *out, const char *text)
 {
     bool quoted = strpbrk(text, ",\"\r\n") != NULL;
     bool formula = text[0] && strchr("=+-@\t\r", text[0]);
-    tb_text_printf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    tb_text_append(out, quoted ? "\"" : "");
+    tb_text_append(out, formula ? "'" : "");
     while (*text) {
         uint32_t character = tb_unicode_next(&text);
         if (character == '"')
@@ -54,13 +55,14 @@ static void write_record(struct tb_text *out, const struct tb_record *record)
 
 static void write_report(struct tb_text *out, const struct tb_report *report, const struct tb_view *view)
 {
-    (void)view;
     for (size_t i = 0; i < tb_column_count; i++) {
         write_text(out, tb_columns[i].name);
         end_field(out, i, tb_column_count);
     }
-    for (size_t i = 0; i < report->record_count; i++)
+    for (size_t i = 0; i < report->record_count; i++) {
         write_record(out, &report->records[i]);
+        tb_view_drain(view, out);
+    }
 }
 
 static void write_devices(struct tb_text *out, const struct tb_inventory *inventory, const struct tb_view *view)

@@ -6,6 +6,8 @@
 #include "base/value.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static void errors_gain_context_outwards(void **state UNUSED)
@@ -81,6 +83,46 @@ static void reals_print_briefly_and_exactly(void **state UNUSED)
     tb_text_release(&text);
 }
 
+static void assert_prints(struct tb_value value, const char *expected)
+{
+    struct tb_text text = {0};
+    tb_value_append(&text, value);
+    assert_string_equal(text.data, expected);
+    tb_text_release(&text);
+}
+
+static void assert_prints_as_printf(double real)
+{
+    char expected[32];
+    int precision = 15;
+    do
+        snprintf(expected, sizeof expected, "%.*g", precision++, real);
+    while (strtod(expected, NULL) != real);
+    assert_prints(tb_value_real(real), expected);
+}
+
+static void numbers_print_as_printf_would(void **state UNUSED)
+{
+    assert_prints(tb_value_integer(INT64_MIN), "-9223372036854775808");
+    assert_prints(tb_value_integer(0), "0");
+    assert_prints(tb_value_real(-NAN), "nan");
+    assert_prints(tb_value_real(-0.0), "-0");
+    assert_prints(tb_value_real(-INFINITY), "-inf");
+    for (int power = -60; power <= 60; power++) {
+        const double edges[] = {pow(10, power), pow(2, power)};
+        for (size_t i = 0; i < TB_COUNT(edges); i++) {
+            assert_prints_as_printf(nextafter(edges[i], 0));
+            assert_prints_as_printf(edges[i]);
+            assert_prints_as_printf(-nextafter(edges[i], INFINITY));
+        }
+    }
+    for (int i = 0; i < 50000; i++) {
+        const uint64_t bits = tb_hash(TB_HASH_START, &i, sizeof i);
+        assert_prints_as_printf(ldexp((double)(bits >> 11), i % 70 - 69));
+        assert_prints_as_printf((double)(bits >> (11 + i % 50)) / pow(10, i % 19));
+    }
+}
+
 static void files_are_replaced_and_read_within_a_limit(void **state UNUSED)
 {
     char path[] = "/tmp/tbench-XXXXXX";
@@ -125,6 +167,7 @@ int main(void)
         cmocka_unit_test(every_half_survives_a_round_trip),
         cmocka_unit_test(float_poison_is_a_nan),
         cmocka_unit_test(reals_print_briefly_and_exactly),
+        cmocka_unit_test(numbers_print_as_printf_would),
         cmocka_unit_test(files_are_replaced_and_read_within_a_limit),
         cmocka_unit_test(parallel_work_is_done_once_and_fails_earliest),
     };
