@@ -37,8 +37,8 @@ void tb_digits_append_integer(struct tb_text *text, int64_t integer)
     append_decimal(text, integer < 0, (struct decimal){integer < 0 ? -(uint64_t)integer : (uint64_t)integer, 0});
 }
 
-/* For 1e-4 up to 1e15, where "%g" has no exponent and all of this is exact in 128 bits. A decimal reads back the same if
- * it is within half a unit in the last place; in this range none is exactly that far. */
+/* For 1e-4 up to 1e15, where "%g" has no exponent and all of this is exact in 128 bits. A decimal reads back the same
+ * if it is within half a unit in the last place; in this range none is exactly that far. */
 static struct decimal round_trip(double real)
 {
     int exponent;

@@ -2,7 +2,11 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <fnmatch.h>
+#include <locale.h>
+#include <pthread.h>
 #include <string.h>
+#include <wchar.h>
 
 /* By the number of bytes after the first: that byte's mark, and the least character that needs so many. */
 static const unsigned char lead_marks[] = {0x00, 0xC0, 0xE0, 0xF0, 0xF8};
@@ -52,6 +56,46 @@ void tb_unicode_append_repaired(struct tb_text *out, const char *text)
     tb_text_append(out, "");
     while (*text)
         tb_unicode_append(out, tb_unicode_next(&text));
+}
+
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Gives the locale for this thread to go back to. */
+static locale_t enter_utf8_locale(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8_locale);
+    return uselocale(utf8_locale);
+}
+
+size_t tb_unicode_width(uint32_t character)
+{
+    locale_t before = enter_utf8_locale();
+    int width = wcwidth((wchar_t)character);
+    uselocale(before);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+bool tb_unicode_matches(const char *glob, const char *text)
+{
+    if (is_ascii(text))
+        return fnmatch(glob, text, 0) == 0;
+    locale_t before = enter_utf8_locale();
+    bool matches = fnmatch(glob, text, 0) == 0;
+    uselocale(before);
+    return matches;
 }
 
 const char *tb_unicode_encoding(const char *bytes, size_t size_bytes)

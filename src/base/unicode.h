@@ -13,6 +13,13 @@ void tb_unicode_append(struct tb_text *out, uint32_t character);
 /* Appends `text` as valid UTF-8. */
 void tb_unicode_append_repaired(struct tb_text *out, const char *text);
 
+/* These two read UTF-8 whatever the user's locale, if the system has C.UTF-8. */
+
+/* The columns that a terminal gives it; 1 if that is not known. */
+size_t tb_unicode_width(uint32_t character);
+/* As fnmatch with no flags, so `?` is one character. */
+bool tb_unicode_matches(const char *glob, const char *text);
+
 /* Of a file that starts with a byte order mark or an ASCII character: "UTF-8", "UTF-16LE" and so on. */
 const char *tb_unicode_encoding(const char *bytes, size_t size_bytes);
 /* Appends such a file as UTF-8, less the mark. UTF-8 is taken as it is, valid or not; another encoding is taken as far

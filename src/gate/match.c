@@ -1,6 +1,7 @@
 #include "gate/match.h"
 
-#include <fnmatch.h>
+#include "base/unicode.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -303,7 +304,7 @@ static bool is_named_by(const char *glob, const struct tb_record *record)
 {
     const char *const names[] = {record->id, record->case_name};
     for (size_t i = 0; i < TB_COUNT(names); i++) {
-        if (names[i] && (strcmp(glob, names[i]) == 0 || fnmatch(glob, names[i], 0) == 0))
+        if (names[i] && (strcmp(glob, names[i]) == 0 || tb_unicode_matches(glob, names[i])))
             return true;
     }
     return false;

@@ -3,10 +3,7 @@
 #include "base/unicode.h"
 
 #include <inttypes.h>
-#include <locale.h>
-#include <pthread.h>
 #include <string.h>
-#include <wchar.h>
 
 enum { SHORT_ESCAPE_WIDTH = 4, LONG_ESCAPE_WIDTH = 6 };
 
@@ -63,26 +60,13 @@ void tb_style_append_lines(struct tb_text *out, const char *indent, const char *
     }
 }
 
-static locale_t utf8_locale;
-
-static void load_utf8_locale(void)
-{
-    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
 static size_t character_width(uint32_t character)
 {
     if (is_harmful(character))
         return character <= 0xFF ? SHORT_ESCAPE_WIDTH : LONG_ESCAPE_WIDTH;
     if (character < 0x80)
         return 1;
-    /* wcwidth knows wide and combining characters only in a UTF-8 locale, which the user's may not be. */
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_utf8_locale);
-    locale_t before = uselocale(utf8_locale);
-    int width = wcwidth((wchar_t)character);
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
+    return tb_unicode_width(character);
 }
 
 size_t tb_style_width(const char *text)

@@ -1,8 +1,8 @@
 #include "suite/filter.h"
 
+#include "base/unicode.h"
 #include "suite/reader.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #define WILDCARDS "*?[\\"
@@ -95,7 +95,7 @@ static enum tb_status make_globs(const struct maker *maker, const struct tb_word
 static bool any_matches(const struct globs *globs, const char *text)
 {
     for (const struct glob *glob = globs->items; glob < globs->items + globs->count; glob++) {
-        if (strcmp(glob->text, text) == 0 || (!glob->literal && fnmatch(glob->text, text, 0) == 0))
+        if (strcmp(glob->text, text) == 0 || (!glob->literal && tb_unicode_matches(glob->text, text)))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/type.h"
+#include "base/unicode.h"
 #include "base/value.h"
 
 #include <math.h>
@@ -35,6 +36,13 @@ static void text_is_compared_without_case(void **state UNUSED)
     assert_false(tb_equal_ignoring_case("cuda", "CUDA:0"));
     assert_true(tb_has_word("a  cl_khr_fp64 b", "cl_khr_fp64"));
     assert_false(tb_has_word("cl_khr_fp64x", "cl_khr_fp64"));
+}
+
+static void a_wildcard_is_a_whole_character(void **state UNUSED)
+{
+    assert_true(tb_unicode_matches("caf?/*", "caf\u00e9/n=1"));
+    assert_true(tb_unicode_matches("caf[e\u00e9]", "caf\u00e9"));
+    assert_false(tb_unicode_matches("caf?", "caf\u00e9s"));
 }
 
 static void the_nearest_word_is_found(void **state UNUSED)
@@ -94,10 +102,11 @@ static void assert_prints(struct tb_value value, const char *expected)
 static void assert_prints_as_printf(double real)
 {
     char expected[32];
-    int precision = 15;
-    do
-        snprintf(expected, sizeof expected, "%.*g", precision++, real);
-    while (strtod(expected, NULL) != real);
+    snprintf(expected, sizeof expected, "%.15g", real);
+    if (strtod(expected, NULL) != real)
+        snprintf(expected, sizeof expected, "%.16g", real);
+    if (strtod(expected, NULL) != real)
+        snprintf(expected, sizeof expected, "%.17g", real);
     assert_prints(tb_value_real(real), expected);
 }
 
@@ -163,6 +172,7 @@ int main(void)
         cmocka_unit_test(errors_gain_context_outwards),
         cmocka_unit_test(a_long_error_is_cut_between_characters),
         cmocka_unit_test(text_is_compared_without_case),
+        cmocka_unit_test(a_wildcard_is_a_whole_character),
         cmocka_unit_test(the_nearest_word_is_found),
         cmocka_unit_test(every_half_survives_a_round_trip),
         cmocka_unit_test(float_poison_is_a_nan),
