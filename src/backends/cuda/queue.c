@@ -110,7 +110,8 @@ enum tb_status tb_cuda_copy(struct tb_queue *queue, const struct tb_span *from, 
     struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = begin(self, stamp, NULL, error);
     if (status == TB_OK)
-        status = TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->loan.stream);
+        status =
+            TB_CU_CALL(error, MemcpyDtoDAsync, address_of(to), address_of(from), from->size_bytes, self->loan.stream);
     return end(self, stamp, status, error);
 }
 
@@ -120,7 +121,8 @@ enum tb_status tb_cuda_fill(struct tb_queue *queue, const struct tb_span *to, ui
     enum tb_status status = tb_cuda_enter(self->context, error);
     if (status != TB_OK)
         return status;
-    return TB_CU_CALL(error, MemsetD32Async, address_of(to), pattern, to->size_bytes / sizeof pattern, self->loan.stream);
+    return TB_CU_CALL(error, MemsetD32Async, address_of(to), pattern, to->size_bytes / sizeof pattern,
+                      self->loan.stream);
 }
 
 enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, const struct tb_grid *grid,
@@ -134,10 +136,10 @@ enum tb_status tb_cuda_launch(struct tb_queue *queue, struct tb_kernel *kernel, 
                                 grid->groups[d], d, self->context->max_grid[d]);
     enum tb_status status = begin(self, stamp, NULL, error);
     if (status == TB_OK)
-        status =
-            TB_CU_CALL(error, LaunchKernel, launched->function, (unsigned)grid->groups[0], (unsigned)grid->groups[1],
-                       (unsigned)grid->groups[2], (unsigned)grid->local[0], (unsigned)grid->local[1],
-                       (unsigned)grid->local[2], launched->dynamic_local_bytes, self->loan.stream, launched->pointers, NULL);
+        status = TB_CU_CALL(error, LaunchKernel, launched->function, (unsigned)grid->groups[0],
+                            (unsigned)grid->groups[1], (unsigned)grid->groups[2], (unsigned)grid->local[0],
+                            (unsigned)grid->local[1], (unsigned)grid->local[2], launched->dynamic_local_bytes,
+                            self->loan.stream, launched->pointers, NULL);
     return end(self, stamp, status, error);
 }
 

@@ -42,8 +42,9 @@ enum tb_status tb_cuda_replay(struct tb_queue *queue, struct tb_recording *recor
 {
     const struct tb_cuda_queue *self = (struct tb_cuda_queue *)queue;
     enum tb_status status = tb_cuda_enter(self->context, error);
-    return status == TB_OK ? TB_CU_CALL(error, GraphLaunch, ((struct recording *)recording)->executable, self->loan.stream)
-                           : status;
+    return status == TB_OK
+               ? TB_CU_CALL(error, GraphLaunch, ((struct recording *)recording)->executable, self->loan.stream)
+               : status;
 }
 
 void tb_cuda_recording_destroy(struct tb_recording *recording)
