@@ -21,9 +21,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 
 static bool add_file(const char *folder, const char *name, struct tb_arena *arena, struct tb_folder_listing *listing)
 {
-    char *path = tb_format("%s%s%s", folder, *tb_path_name(folder) ? "/" : "", name);
-    const char *kept = path ? tb_arena_string(arena, path) : NULL;
-    free(path);
+    const char *kept = tb_arena_adopt(arena, tb_format("%s%s%s", folder, *tb_path_name(folder) ? "/" : "", name));
     if (kept && !tb_is_folder(kept))
         listing->paths[listing->count++] = kept;
     return kept != NULL;

@@ -75,6 +75,13 @@ char *tb_format(const char *format, ...)
     return tb_text_take(&text);
 }
 
+char *tb_arena_adopt(struct tb_arena *arena, char *string)
+{
+    char *copy = string ? tb_arena_string(arena, string) : NULL;
+    free(string);
+    return copy;
+}
+
 static int lower(char letter)
 {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;

@@ -42,6 +42,11 @@ void tb_text_release(struct tb_text *text);
 /* A new string to free, or NULL if memory ran out. */
 char *tb_format(const char *format, ...) TB_PRINTF(1, 2);
 
+struct tb_arena;
+
+/* Moves a string from the heap to the arena. NULL if it was NULL, or if memory ran out. */
+char *tb_arena_adopt(struct tb_arena *arena, char *string);
+
 bool tb_equal_ignoring_case(const char *a, const char *b);
 bool tb_contains_ignoring_case(const char *text, const char *part);
 /* What follows `prefix`, in any letter case, at the start of `text`; or NULL. */

@@ -9,16 +9,9 @@
 #include <unistd.h>
 
 /* Takes over `text`. NULL if that is, or if memory ran out. */
-static const char *keep(struct tb_arena *arena, char *text)
-{
-    const char *kept = text ? tb_arena_string(arena, text) : NULL;
-    free(text);
-    return kept;
-}
-
 static enum tb_status push_made(struct tb_words *words, char *word, struct tb_arena *arena, struct tb_error *error)
 {
-    const char *kept = keep(arena, word);
+    const char *kept = tb_arena_adopt(arena, word);
     return kept ? tb_words_push(words, kept, arena, error) : tb_error_no_memory(error);
 }
 
@@ -45,7 +38,7 @@ static enum tb_status relocate(const char *folder, const char *operand, struct t
         return tb_error_set(error, TB_INVALID,
                             "%s is %s, so it is the same on both sides; name suites by relative paths", operand,
                             relative ? "an installed suite" : "outside the working folder");
-    const char *path = keep(arena, tb_format("%s/%s", folder, relative));
+    const char *path = tb_arena_adopt(arena, tb_format("%s/%s", folder, relative));
     if (!path)
         return tb_error_no_memory(error);
     return access(path, F_OK) == 0 ? tb_words_push(operands, path, arena, error) : TB_OK;
@@ -105,7 +98,7 @@ static enum tb_status load_foreign(const struct tb_settings *settings, const str
     struct tb_foreign *foreign = &base->foreign;
     const char *program = settings->base.program;
     bool is_here = !strchr(program, '/') && access(program, X_OK) == 0 && !tb_is_folder(program);
-    foreign->program = is_here ? keep(&base->arena, tb_format("./%s", program)) : program;
+    foreign->program = is_here ? tb_arena_adopt(&base->arena, tb_format("./%s", program)) : program;
     enum tb_status status = foreign->program ? list_selectors(settings, base, error) : tb_error_no_memory(error);
     if (status == TB_OK)
         status = push_made(&foreign->arguments, tb_format("--seed=%" PRId64, settings->run.seed), &base->arena, error);
@@ -135,7 +128,7 @@ static const char *describe(const struct tb_base_options *options, struct tb_are
         const char *setting = options->environment.items[i];
         tb_text_printf(&text, "%s%.*s", i ? ", " : " with another ", (int)strcspn(setting, "="), setting);
     }
-    return keep(arena, tb_text_take(&text));
+    return tb_arena_adopt(arena, tb_text_take(&text));
 }
 
 static enum tb_status blame_base(enum tb_status status, struct tb_error *error)

@@ -8,11 +8,14 @@
 #include "report/merge.h"
 #include "report/read.h"
 
+#include <inttypes.h>
+
 enum { MOST_FILES_NAMED = 10 };
 
 struct conversion {
     struct tb_archive archive;
     struct tb_report merged;
+    struct tb_tally tally;
     struct tb_fleet fleet;
     struct tb_outputs outputs;
 };
@@ -37,12 +40,14 @@ static enum tb_status prepare(const struct tb_settings *settings, struct convers
         status = tb_report_merge(conversion->archive.reports, conversion->archive.count, &conversion->merged, error);
     for (size_t i = 0; status == TB_OK && i < settings->best.count; i++)
         status = check_parameter(&conversion->merged, settings->best.items[i], error);
-    if (status == TB_OK && settings->best.count > 0)
-        status = tb_report_keep_best(&conversion->merged, &settings->best, error);
+    /* Before --best, which must not hide a skip, or a node that is slow or wrong at another point. */
+    conversion->tally = tb_report_tally(&conversion->merged);
     if (status == TB_OK && (conversion->merged.machines || settings->fail_on.slow)) {
         status = tb_fleet_build(&conversion->merged, settings->policy.threshold, &conversion->fleet, error);
         conversion->merged.fleet = &conversion->fleet;
     }
+    if (status == TB_OK && settings->best.count > 0)
+        status = tb_report_keep_best(&conversion->merged, &settings->best, error);
     if (status == TB_OK)
         status =
             tb_outputs_plan(&settings->outputs, tb_host_name(), &(struct tb_workload){0}, &conversion->outputs, error);
@@ -66,7 +71,7 @@ static void warn_of_interruptions(const struct tb_report *merged)
 }
 
 /* Gives whether anything is lacking. */
-static bool warn(const struct tb_report *merged)
+static bool warn(const struct tb_report *merged, const struct tb_fail_on *fail_on)
 {
     warn_of_interruptions(merged);
     if (merged->replaced_count > 0) {
@@ -76,8 +81,11 @@ static bool warn(const struct tb_report *merged)
         tb_console_complain(warning.message);
     }
     struct tb_text gaps = {0};
-    tb_report_append_missing_shards(&gaps, merged);
-    tb_report_append_missing_ranks(&gaps, merged);
+    tb_report_append_gaps(&gaps, merged);
+    /* Otherwise, one rank's report by itself is only being shown or converted. */
+    if (fail_on->incomplete && merged->launch.size > 1 && merged->shard_count == 0)
+        tb_text_printf(&gaps, "there is a report only from rank %" PRId64 " of %" PRId64 "\n", merged->launch.rank,
+                       merged->launch.size);
     bool has_gaps = gaps.length > 0 || gaps.failed;
     if (has_gaps)
         tb_console_complain(gaps.failed ? "out of host memory" : gaps.data);
@@ -96,10 +104,10 @@ static int publish(const struct tb_settings *settings, struct conversion *conver
 {
     const struct tb_report *merged = &conversion->merged;
     const struct tb_fail_on *fail_on = &settings->fail_on;
-    bool lacking = warn(merged);
+    bool lacking = warn(merged, fail_on);
     if (!tb_publish(settings, &conversion->outputs, &(struct tb_findings){.report = merged}))
         return TB_EXIT_USAGE;
-    struct tb_tally tally = tb_report_tally(merged);
+    const struct tb_tally tally = conversion->tally;
     bool failed = tb_fail_on_applies(fail_on, &tally) || tally.failures > 0;
     failed |= fails(fail_on->incomplete && lacking, "--fail-on incomplete fails this report");
     failed |= fails(fail_on->slow && conversion->fleet.slow_count > 0, "--fail-on slow fails this report");

@@ -32,11 +32,10 @@ static void offer(struct completion *completion, const char *candidate, const ch
 /* For a candidate that has to be put together. Frees it. */
 static void offer_made(struct completion *completion, char *candidate, const char *help)
 {
-    const char *kept = candidate ? tb_arena_string(&completion->settings.arena, candidate) : NULL;
+    const char *kept = tb_arena_adopt(&completion->settings.arena, candidate);
     completion->out->failed |= !kept;
     if (kept)
         offer(completion, kept, help);
-    free(candidate);
 }
 
 static void offer_backends(struct completion *completion)

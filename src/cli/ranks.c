@@ -9,32 +9,33 @@
 
 #define DIGITS "0123456789"
 
-static bool has_number(const char *path, int64_t number)
+/* -1 if it has none. */
+static int64_t last_number_in(const char *text)
 {
-    for (const char *at = strpbrk(path, DIGITS); at; at = strpbrk(at + strspn(at, DIGITS), DIGITS)) {
-        if (strtoll(at, NULL, 10) == number)
-            return true;
-    }
-    return false;
+    int64_t number = -1;
+    for (const char *at = strpbrk(text, DIGITS); at; at = strpbrk(at + strspn(at, DIGITS), DIGITS))
+        number = strtoll(at, NULL, 10);
+    return number;
 }
 
-/* A wrapper script may have put the rank or the host in the name itself. A number that is there by chance lets one
- * rank through, and the others still refuse. */
+/* A wrapper script may have put the rank or the host in the name itself. Only the last number is taken for a rank, so
+ * one that is there by chance lets a single rank through, and the others still refuse. */
 static bool is_own(const char *argument, const char *path, const struct tb_launcher *launcher)
 {
-    return strstr(argument, "%r") || has_number(path, launcher->launch.rank) ||
+    return strstr(argument, "%r") || last_number_in(argument) == launcher->launch.rank ||
            (launcher->one_rank_a_host && strstr(path, tb_host_name())) || tb_path_is_stream(path);
 }
 
 static enum tb_status check(const char *option, const char *argument, const char *path,
                             const struct tb_launcher *launcher, struct tb_error *error)
 {
-    if (launcher->launch.size < 2 || is_own(argument, path, launcher))
+    /* Some launchers give a rank and no size. */
+    if ((launcher->launch.size < 2 && launcher->launch.rank == 0) || is_own(argument, path, launcher))
         return TB_OK;
     return tb_error_set(error, TB_INVALID,
-                        "%s %s: this is rank %" PRId64 " of %" PRId64
+                        "%s %s: this is rank %" PRId64
                         ", and the ranks would overwrite each other's results; put %%r in the name",
-                        option, argument, launcher->launch.rank, launcher->launch.size);
+                        option, argument, launcher->launch.rank);
 }
 
 enum tb_status tb_ranks_check_outputs(const struct tb_settings *settings, const struct tb_outputs *outputs,

@@ -1,7 +1,7 @@
 #include "gate/gate.h"
 
 #include "base/clock.h"
-#include "gate/foreign.h"
+#include "gate/checks.h"
 #include "gate/pairs.h"
 #include "runner/device_lock.h"
 #include "runner/interrupt.h"
@@ -13,7 +13,6 @@
 struct hearing {
     struct tb_gate *gate;
     struct tb_pairs pairs;
-    struct tb_report base_heading; /* The base side's report as the caller began it. */
     struct tb_contest *contests;
     size_t contest_count;
     struct tb_contest **of_record; /* For each of the new side's records: its contest, or NULL. */
@@ -29,44 +28,6 @@ struct hearing {
 static int64_t working_clock_ns(void)
 {
     return tb_clock_ns() - tb_device_lock_waited_ns();
-}
-
-static void announce(const struct hearing *hearing, const char *stage)
-{
-    hearing->gate->announce(hearing->gate->observer->context, stage);
-}
-
-/* ---- The first pair, which checks ---- */
-
-/* Which devices it will use is not known yet, but it has the new side's selectors. */
-static enum tb_status check_foreign(const struct tb_gate *gate, struct tb_side *side, struct tb_error *error)
-{
-    const struct tb_inventory *inventory = &gate->new.devices->inventory;
-    const struct tb_device_claim claim = {inventory->devices, inventory->device_count, .notice = gate->observer->notice,
-                                          .context = gate->observer->context};
-    enum tb_status status = TB_OK;
-    if (tb_device_lock_take(&claim)) {
-        char **own = tb_environment_enter(side->environment);
-        status = tb_foreign_run(side->foreign, &side->foreign->selectors, 0, &side->report, error);
-        tb_environment_enter(own);
-    }
-    tb_device_lock_release();
-    return status;
-}
-
-static enum tb_status check_side(const struct hearing *hearing, enum tb_side_index index, struct tb_error *error)
-{
-    struct tb_side *side = hearing->pairs.sides[index];
-    struct tb_run_options options = *hearing->gate->options;
-    options.rounds = 1;
-    announce(hearing, index == TB_BASE ? "checking the base side" : "checking the new side");
-    if (side->foreign)
-        return check_foreign(hearing->gate, side, error);
-    char **own = tb_environment_enter(side->environment);
-    enum tb_status status =
-        tb_supervise(side->selection, side->devices, &options, hearing->gate->observer, &side->report, error);
-    tb_environment_enter(own);
-    return status;
 }
 
 struct tb_comparison tb_gate_heading(const struct tb_gate *gate)
@@ -89,32 +50,19 @@ static enum tb_status match(const struct hearing *hearing, struct tb_comparison 
     return tb_comparison_match(comparison, &gate->base.report, NULL, error);
 }
 
-static bool is_new_by_a_fault(const struct tb_change *change)
+/* The base side goes first, so that what is wrong with it is known early, and no result seems new for want of time. */
+static enum tb_status check_sides(struct hearing *hearing, struct tb_comparison *comparison, struct tb_error *error)
 {
-    return change->verdict == TB_CHANGE_NEW && change->before && tb_result_failed(change->before->status) &&
-           change->before->status != TB_RESULT_FAIL;
-}
-
-/* A result that the base side could not run is new, which passes. One stray fault must not hide a slowdown so. */
-static enum tb_status confirm_base_faults(const struct hearing *hearing, struct tb_comparison *comparison,
-                                          struct tb_error *error)
-{
-    bool doubtful = false;
-    for (size_t i = 0; i < comparison->change_count; i++)
-        doubtful |= is_new_by_a_fault(&comparison->changes[i]);
-    if (!doubtful || tb_interrupt_signal())
-        return TB_OK;
-    struct tb_report *report = &hearing->gate->base.report;
-    struct tb_report first = *report;
-    *report = hearing->base_heading;
-    enum tb_status status = check_side(hearing, TB_BASE, error);
-    if (status != TB_OK || !report->complete) {
-        tb_report_release(report);
-        *report = first;
-        return status;
-    }
-    tb_report_release(&first);
-    return match(hearing, comparison, error);
+    struct tb_gate *gate = hearing->gate;
+    enum tb_status status = tb_gate_check(gate, &gate->base, error);
+    if (status == TB_OK)
+        status = tb_gate_check(gate, &gate->new, error);
+    hearing->checked = !tb_interrupt_signal();
+    if (status == TB_OK)
+        status = match(hearing, comparison, error);
+    if (status == TB_OK)
+        status = tb_gate_check_base_faults(gate, comparison, error);
+    return status == TB_OK ? match(hearing, comparison, error) : status;
 }
 
 /* ---- Contests ---- */
@@ -248,7 +196,7 @@ static enum tb_status run_stage(struct hearing *hearing, size_t done, size_t goa
 {
     char stage[80];
     snprintf(stage, sizeof stage, "pairs %zu to %zu, for %zu undecided", done + 1, goal, open_count);
-    announce(hearing, stage);
+    hearing->gate->announce(hearing->gate->observer->context, stage);
     struct tb_progress *progress = &hearing->pairs.progress;
     *progress = (struct tb_progress){
         .trials_left = TB_SIDE_COUNT * open_count * (goal - done), .failures = progress->failures, .left_ns = -1};
@@ -283,21 +231,12 @@ static enum tb_status run_stages(struct hearing *hearing, struct tb_comparison *
 
 enum tb_status tb_gate_run(struct tb_gate *gate, struct tb_comparison *comparison, struct tb_error *error)
 {
-    struct hearing hearing = {gate, .base_heading = gate->base.report, .started_ns = working_clock_ns()};
+    struct hearing hearing = {gate, .started_ns = working_clock_ns()};
     hearing.pairs = (struct tb_pairs){{[TB_BASE] = &gate->base, [TB_NEW] = &gate->new},
                                       gate->options,
                                       gate->observer,
                                       .deadline_ns = hearing.started_ns + gate->max_time_ns};
-    /* The base side goes first, so that what is wrong with it is known early, and no result seems new for want of time.
-     */
-    enum tb_status status = check_side(&hearing, TB_BASE, error);
-    if (status == TB_OK)
-        status = check_side(&hearing, TB_NEW, error);
-    hearing.checked = !tb_interrupt_signal();
-    if (status == TB_OK)
-        status = match(&hearing, comparison, error);
-    if (status == TB_OK)
-        status = confirm_base_faults(&hearing, comparison, error);
+    enum tb_status status = check_sides(&hearing, comparison, error);
     if (status == TB_OK)
         status = open_contests(&hearing, comparison, error);
     hearing.pair_ns = (double)(working_clock_ns() - hearing.started_ns) / (double)TB_MAX(hearing.contest_count, 1);

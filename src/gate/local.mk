@@ -1,4 +1,5 @@
 libapp_la_SOURCES += \
+	src/gate/checks.c src/gate/checks.h \
 	src/gate/contest.c src/gate/contest.h \
 	src/gate/foreign.c src/gate/foreign.h \
 	src/gate/gate.c src/gate/gate.h \

@@ -67,11 +67,7 @@ void tb_index_release(struct tb_index *index)
 TB_PRINTF(2, 0) static const char *keep_list(struct tb_arena *arena, const char *format, va_list arguments)
 {
     char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        return NULL;
-    const char *kept = tb_arena_string(arena, text);
-    free(text);
-    return kept;
+    return vasprintf(&text, format, arguments) < 0 ? NULL : tb_arena_adopt(arena, text);
 }
 
 TB_PRINTF(3, 4) static bool say(struct tb_comparison *comparison, const char **place, const char *format, ...)

@@ -36,3 +36,9 @@ char **tb_environment_enter(char **environment)
         environ = environment;
     return previous;
 }
+
+void tb_side_release_reports(struct tb_side *side)
+{
+    tb_report_release(&side->report);
+    tb_report_release(&side->second_check);
+}

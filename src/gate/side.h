@@ -13,8 +13,11 @@ struct tb_side {
     /* and one that another runs has this. */
     struct tb_foreign *foreign;
 
-    struct tb_report report; /* The caller sets its heading, with nothing in its arena, and releases it. */
+    struct tb_report report;       /* Its heading is the caller's to set. */
+    struct tb_report second_check; /* Some of `report`'s records may borrow from it. */
 };
+
+void tb_side_release_reports(struct tb_side *side);
 
 /* This process's environment with each "NAME=VALUE" of `settings` in force, in `arena`. NULL if memory ran out. */
 char **tb_environment_with(const struct tb_words *settings, struct tb_arena *arena);

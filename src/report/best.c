@@ -77,17 +77,18 @@ static bool find_beaten(const struct tb_report *report, const struct tb_words *n
     return named;
 }
 
-static void take_out(struct tb_report *report, const bool *beaten)
+static void take_out(struct tb_report *report, const bool *beaten, struct tb_record *winners)
 {
     size_t kept = 0;
     for (size_t i = 0; i < report->record_count; i++) {
         if (!beaten[i])
-            report->records[kept++] = report->records[i];
+            winners[kept++] = report->records[i];
         else if (tb_result_failed(report->records[i].status))
             report->set_aside[report->set_aside_count++] = report->records[i];
         else
             report->outranked_count++;
     }
+    report->records = winners;
     report->record_count = kept;
 }
 
@@ -97,12 +98,16 @@ enum tb_status tb_report_keep_best(struct tb_report *report, const struct tb_wor
     size_t most = report->set_aside_count + tb_report_tally(report).failures;
     struct tb_record *set_aside = tb_arena_alloc(&report->arena, most, sizeof *set_aside);
     bool found = beaten && set_aside && find_beaten(report, names, beaten);
-    if (found) {
+    size_t winner_count = 0;
+    for (size_t i = 0; found && i < report->record_count; i++)
+        winner_count += !beaten[i];
+    struct tb_record *winners = found ? tb_arena_alloc(&report->arena, winner_count, sizeof *winners) : NULL;
+    if (winners) {
         for (size_t i = 0; i < report->set_aside_count; i++)
             set_aside[i] = report->set_aside[i];
         report->set_aside = set_aside;
-        take_out(report, beaten);
+        take_out(report, beaten, winners);
     }
     free(beaten);
-    return found ? TB_OK : tb_error_no_memory(error);
+    return winners ? TB_OK : tb_error_no_memory(error);
 }

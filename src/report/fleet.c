@@ -37,9 +37,7 @@ static bool find_kinds(const struct tb_report *report, struct tb_fleet *fleet)
     bool found = leads != NULL;
     for (size_t i = 0; found && i < report->device_count; i++) {
         const struct tb_device_info *device = &report->devices[i];
-        char *joined = tb_format("%s\n%s", device->backend, device->name);
-        const char *name = joined ? tb_arena_string(&fleet->arena, joined) : NULL;
-        free(joined);
+        const char *name = tb_arena_adopt(&fleet->arena, tb_format("%s\n%s", device->backend, device->name));
         struct tb_fleet_kind *kind = name ? tb_name_map_find(&kind_of_name, name) : NULL;
         if (!kind)
             kind = &fleet->kinds[fleet->kind_count++];

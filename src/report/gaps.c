@@ -83,8 +83,10 @@ static size_t append_absent(struct tb_text *out, const char *noun, const struct 
     return absent;
 }
 
-void tb_report_append_missing_shards(struct tb_text *out, const struct tb_report *report)
+void tb_report_append_gaps(struct tb_text *out, const struct tb_report *report)
 {
+    if (report->missing_ranks)
+        tb_text_printf(out, "there is no report from %s\n", report->missing_ranks);
     for (size_t first = 0, length; first < report->shard_count; first += length) {
         const struct tb_shard *shards = &report->shards[first];
         length = run_length(report, first);
@@ -97,25 +99,7 @@ void tb_report_append_missing_shards(struct tb_text *out, const struct tb_report
     }
 }
 
-void tb_report_append_missing_ranks(struct tb_text *out, const struct tb_report *merged)
+void tb_shards_append_absent_ranks(struct tb_text *out, const struct tb_shard *ranks, size_t count)
 {
-    const struct tb_report *latest = &merged->sources[merged->source_count - 1];
-    if (latest->launch.size == 0 || latest->shard_count > 0)
-        return;
-    struct tb_shard *ranks = tb_zeroed(merged->source_count, sizeof *ranks);
-    out->failed |= !ranks;
-    if (!ranks)
-        return;
-    size_t count = 0;
-    for (const struct tb_report *source = merged->sources; source <= latest; source++) {
-        if (tb_launch_is_same(&source->launch, &latest->launch))
-            ranks[count++] = (struct tb_shard){.index = source->launch.rank + 1, .count = source->launch.size};
-    }
-    count = tb_shards_sort(ranks, count);
-    if (count > 1 && (int64_t)count < latest->launch.size) {
-        tb_text_append(out, "there is no report from ");
-        append_absent(out, "rank", ranks, count, 0);
-        tb_text_append(out, "\n");
-    }
-    free(ranks);
+    append_absent(out, "rank", ranks, count, 0);
 }

@@ -1,4 +1,4 @@
-/* What a merged report lacks: shards, and ranks, of which no report was given. */
+/* Sets of shards and ranks, and the words for those that a report lacks. */
 #ifndef TB_REPORT_GAPS_H
 #define TB_REPORT_GAPS_H
 
@@ -11,11 +11,10 @@ bool tb_shards_lack(const struct tb_shard *shards, size_t count, const struct tb
 
 /* Whether the report has some but not all shards of a run. */
 bool tb_report_lacks_shards(const struct tb_report *report);
-/* Appends a line for each such run: "shards 2, 5-7 of 8 are missing". */
-void tb_report_append_missing_shards(struct tb_text *out, const struct tb_report *report);
+/* Appends a line for each such run, "shards 2, 5-7 of 8 are missing", and one for any missing ranks. */
+void tb_report_append_gaps(struct tb_text *out, const struct tb_report *report);
 
-/* Appends the line "there is no report from rank 3 of 16" if the latest source is one of several from a launch that was
- * not cut into shards, and some of that launch's ranks are not among the sources. */
-void tb_report_append_missing_ranks(struct tb_text *out, const struct tb_report *merged);
+/* Appends "ranks 1, 4-6 of 8" for those that sorted `ranks` lack, where each has its rank plus 1 as its index. */
+void tb_shards_append_absent_ranks(struct tb_text *out, const struct tb_shard *ranks, size_t count);
 
 #endif

@@ -213,6 +213,8 @@ void tb_json_write_record(struct tb_json_writer *json, const struct tb_record *r
     tb_json_write_text(json, "id", record->id);
     tb_json_write_text(json, "host", record->host);
     tb_json_write_text(json, "device", record->device->id);
+    if (record->started)
+        tb_json_write_text(json, "started", record->started);
     write_id_parts(json, record->suite, record->case_name, record->variant, &record->point);
     tb_json_write_text(json, "status", tb_result_status_name(record->status));
     tb_json_write_text(json, "message", record->message);
@@ -295,6 +297,8 @@ void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_r
     tb_json_write_flag(json, "complete", report->complete);
     if (report->lacks_only_shards)
         tb_json_write_flag(json, "lacks_only_shards", true);
+    if (report->missing_ranks)
+        tb_json_write_text(json, "missing_ranks", report->missing_ranks);
     tb_json_write_integer(json, "seed", report->seed);
     if (report->launch.size)
         write_launch(json, &report->launch);

@@ -127,7 +127,7 @@ static void add_incompleteness(struct tests *tests, const struct tb_report *repo
 {
     struct tb_text text = {0};
     if (report->lacks_only_shards)
-        tb_report_append_missing_shards(&text, report);
+        tb_report_append_gaps(&text, report);
     else
         tb_text_append(&text, "the run was interrupted, so results are missing");
     add_test(tests,

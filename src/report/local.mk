@@ -9,6 +9,7 @@ libapp_la_SOURCES += \
 	src/report/comparison.c src/report/comparison.h \
 	src/report/comparison_data.c \
 	src/report/comparison_table.c \
+	src/report/completeness.c src/report/completeness.h \
 	src/report/csv.c \
 	src/report/encoders.h \
 	src/report/fleet.c src/report/fleet.h \

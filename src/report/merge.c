@@ -1,7 +1,7 @@
 #include "report/merge.h"
 
 #include "base/name_map.h"
-#include "report/gaps.h"
+#include "report/completeness.h"
 #include "report/order.h"
 
 #include <stdlib.h>
@@ -30,14 +30,6 @@ struct merger {
     bool *has_say; /* For each source, whether any of its records counts. */
     struct tb_arena scratch;
 };
-
-/* Moves `text`, which may be NULL, from the heap to the arena. */
-static const char *keep(struct tb_arena *arena, char *text)
-{
-    const char *copy = text ? tb_arena_string(arena, text) : NULL;
-    free(text);
-    return copy;
-}
 
 static bool are_known_to_differ(const char *a, const char *b)
 {
@@ -80,7 +72,7 @@ static bool add_device(struct merger *merger, const struct tb_report *source, si
     const char *host = tb_report_host_of(source, &source->devices[index]);
     const char *alias = host;
     for (int number = 2; alias && clashes(merger, source, host, alias); number++)
-        alias = keep(&merger->merged->arena, tb_format("%s#%d", host, number));
+        alias = tb_arena_adopt(&merger->merged->arena, tb_format("%s#%d", host, number));
     if (!alias)
         return false;
     struct tb_machine *machine = tb_name_map_find(&merger->machine_of_host, alias);
@@ -100,9 +92,17 @@ static bool add_device(struct merger *merger, const struct tb_report *source, si
            tb_name_map_put(ids, device->id, device, NULL) == TB_OK;
 }
 
-/* Which of two ranks started later is chance, and must not hide a failure. */
+static const char *start_of(const struct entry *entry)
+{
+    return entry->record->started ? entry->record->started : entry->source->started;
+}
+
+/* A later source can hold earlier results, if it was merged. And which of two ranks started later is chance, which must
+ * not hide a failure. */
 static bool outlasts(const struct entry *older, const struct entry *newer)
 {
+    if (strcmp(start_of(older), start_of(newer)) > 0)
+        return true;
     const struct tb_launch *a = &older->source->launch;
     const struct tb_launch *b = &newer->source->launch;
     return tb_launch_is_same(a, b) && a->rank != b->rank && tb_result_failed(older->record->status) &&
@@ -166,44 +166,16 @@ static bool make_room(struct merger *merger)
 static void take_records(const struct merger *merger)
 {
     struct tb_report *merged = merger->merged;
+    const struct tb_report *newest = &merged->sources[merged->source_count - 1];
     for (const struct entry *entry = merger->entries; entry < merger->entries + merger->entry_count; entry++) {
         struct tb_record *record =
             entry->set_aside ? &merged->set_aside[merged->set_aside_count++] : &merged->records[merged->record_count++];
         *record = *entry->record;
         record->device = &merger->devices[entry->place];
         record->host = merger->hosts[entry->place];
+        record->started = strcmp(start_of(entry), newest->started) == 0 ? NULL : start_of(entry);
         merger->has_say[entry->source - merged->sources] = true;
     }
-}
-
-static bool take_shards(const struct merger *merger)
-{
-    struct tb_report *merged = merger->merged;
-    size_t room = 0;
-    for (size_t i = 0; i < merged->source_count; i++)
-        room += merged->sources[i].shard_count;
-    struct tb_shard *shards = tb_arena_alloc(&merged->arena, room, sizeof *shards);
-    if (!shards)
-        return false;
-    /* A run none of whose results counts is of the past, and so is what it lacked. The others' shards are all kept,
-     * also those that are empty or were run again. */
-    size_t count = 0;
-    for (size_t i = 0; i < merged->source_count; i++) {
-        bool current = merger->has_say[i] || i + 1 == merged->source_count;
-        for (size_t j = 0; current && j < merged->sources[i].shard_count; j++)
-            shards[count++] = merged->sources[i].shards[j];
-    }
-    const size_t current_count = tb_shards_sort(shards, count);
-    count = current_count;
-    for (const struct tb_report *source = merged->sources; source < merged->sources + merged->source_count; source++) {
-        for (size_t j = 0; j < source->shard_count; j++) {
-            if (tb_shards_lack(shards, current_count, &source->shards[j]))
-                shards[count++] = source->shards[j];
-        }
-    }
-    merged->shards = shards;
-    merged->shard_count = tb_shards_sort(shards, count);
-    return true;
 }
 
 static void take_heading(const struct merger *merger)
@@ -223,13 +195,6 @@ static void take_heading(const struct merger *merger)
     } else {
         merged->machine_count = 0;
     }
-    bool interrupted = false;
-    for (size_t i = 0; i < merged->source_count; i++) {
-        const struct tb_report *source = &merged->sources[i];
-        interrupted |= tb_report_was_interrupted(source) && (merger->has_say[i] || source->record_count == 0);
-    }
-    merged->lacks_only_shards = !interrupted && tb_report_lacks_shards(merged);
-    merged->complete = !interrupted && !merged->lacks_only_shards;
 }
 
 static void release(struct merger *merger, size_t machine_count)
@@ -252,11 +217,11 @@ enum tb_status tb_report_merge(const struct tb_report *sources, size_t source_co
     for (size_t i = 0; added && i < source_count; i++)
         added = add_source(&merger, &sources[i]);
     const size_t machine_count = merged->machine_count;
-    if (added)
+    if (added) {
         take_records(&merger);
-    added = added && take_shards(&merger);
-    if (added)
         take_heading(&merger);
+    }
+    added = added && tb_report_judge_completeness(merged, merger.has_say);
     release(&merger, machine_count);
     return added ? tb_report_order(merged, error) : tb_error_no_memory(error);
 }

@@ -9,9 +9,8 @@
  *
  * Of the results with one host, device and id, the newest is kept, and `replaced_count` counts the others; but between
  * ranks of one launch, a failure is kept. Where two sources give one host's device id to different cards or drivers,
- * the later host becomes "HOST#2", so that no result is credited to a device that did not produce it. The whole is
- * complete if no source that still has a say was interrupted, and no shard of their runs is missing. The rest of the
- * heading is the newest source's. */
+ * the later host becomes "HOST#2", so that no result is credited to a device that did not produce it. completeness.h
+ * says when the whole is complete. The rest of the heading is the newest source's. */
 enum tb_status tb_report_merge(const struct tb_report *sources, size_t source_count, struct tb_report *merged,
                                struct tb_error *error);
 

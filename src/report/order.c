@@ -26,8 +26,7 @@ static enum tb_status rank(struct ranking *ranking, struct entry *entry, const s
         return TB_OK;
     }
     char *joined = tb_format("%s\n%s", record->suite, record->case_name);
-    const char *names[] = {record->suite, joined ? tb_arena_string(&ranking->names, joined) : NULL, record->id};
-    free(joined);
+    const char *names[] = {record->suite, tb_arena_adopt(&ranking->names, joined), record->id};
     if (!names[CASE])
         return tb_error_no_memory(error);
     /* From the id outwards, so that records of one id stay together whatever else they say. */

@@ -75,6 +75,7 @@ static void read_shards(struct tb_saved *saved, const struct tb_json_value *root
     report->shards = shards;
     report->shard_count = shards ? tb_shards_sort(shards, list->count) : 0;
     report->lacks_only_shards = tb_saved_flag(saved, root, "lacks_only_shards") && !report->complete;
+    report->missing_ranks = tb_saved_text(saved, root, "missing_ranks", NULL);
 }
 
 static void read_device(struct tb_saved *saved, const struct tb_json_value *object, struct tb_device_info *device)

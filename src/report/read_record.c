@@ -165,6 +165,7 @@ void tb_saved_read_record(struct tb_saved *saved, const struct tb_json_value *ob
     record->id = tb_saved_text(saved, object, "id", "");
     record->host = tb_saved_text(saved, object, "host", report->machine.host);
     record->device = find_device(saved, object, report, record->host);
+    record->started = tb_saved_text(saved, object, "started", NULL);
     record->suite = tb_saved_text(saved, object, "suite", "");
     record->case_name = tb_saved_text(saved, object, "case", record->id);
     record->variant = tb_saved_text(saved, object, "variant", NULL);

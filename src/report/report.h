@@ -59,6 +59,7 @@ struct tb_record {
     const char *case_name;
     const char *variant; /* May be NULL. */
     struct tb_point point;
+    const char *started; /* Of its run, if a merge has put it in a later report. Otherwise NULL. */
 
     enum tb_result_status status;
     const char *message;  /* May be NULL. */
@@ -111,6 +112,7 @@ struct tb_report {
     size_t source_count;
     size_t replaced_count;        /* Their records that gave way to others. */
     bool lacks_only_shards;       /* It is not complete, but no run was interrupted. */
+    const char *missing_ranks;    /* Such as "ranks 2, 5-7 of 8". May be NULL. */
     const struct tb_fleet *fleet; /* How its hosts compare, if that was worked out. */
 
     struct tb_arena arena;

@@ -49,8 +49,7 @@ static bool lay_out_columns(struct layout *layout, bool by_host, struct tb_side 
 /* Takes over `label`, which is NULL if memory ran out. */
 static bool start_row(struct tb_side *side, struct tb_side_row *row, char *label)
 {
-    row->label = label ? tb_arena_string(&side->arena, label) : NULL;
-    free(label);
+    row->label = tb_arena_adopt(&side->arena, label);
     row->cells = tb_arena_alloc(&side->arena, side->column_count, sizeof *row->cells);
     row->fastest_ns = NAN;
     for (size_t i = 0; row->cells && i < side->column_count; i++)

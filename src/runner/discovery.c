@@ -116,9 +116,7 @@ static bool add_devices(struct tb_discovery *found, struct tb_backend_info *back
     for (size_t i = 0; i < probe->reply.device_count; i++) {
         struct tb_device_info device = probe->reply.devices[i];
         found->addresses[inventory->device_count] = (struct tb_device_address){probe->driver, device.id};
-        char *id = tb_format("%s:%zu", backend->name, backend->device_count++);
-        device.id = id ? tb_arena_string(&found->arena, id) : NULL;
-        free(id);
+        device.id = tb_arena_adopt(&found->arena, tb_format("%s:%zu", backend->name, backend->device_count++));
         if (!device.id)
             return false;
         inventory->devices[inventory->device_count++] = device;

@@ -42,8 +42,7 @@ bool tb_job_mark(struct tb_job *job, enum tb_result_status status, const char *m
     struct tb_record *record = &job->record;
     bool failed_before = tb_result_failed(record->status);
     char *joined = tb_format("%s%s%s", failed_before ? record->message : "", failed_before ? "\n" : "", message);
-    const char *kept = joined ? tb_arena_string(arena, joined) : NULL;
-    free(joined);
+    const char *kept = tb_arena_adopt(arena, joined);
     if (!kept)
         return false;
     record->message = kept;

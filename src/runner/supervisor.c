@@ -109,17 +109,6 @@ static void run_trial(struct run *run, struct tb_station *station, struct tb_job
     run->progress.failures += tb_result_failed(outcome.status) && !job->item->variant->known_to_fail;
 }
 
-/* How many items, from `first` on, are variants of one point. */
-static size_t variants_at(const struct tb_selection *selection, size_t first)
-{
-    const struct tb_item *items = selection->items;
-    size_t end = first + 1;
-    while (end < selection->count && items[end].point == items[first].point &&
-           items[end].test_case == items[first].test_case)
-        end++;
-    return end - first;
-}
-
 /* The lock covers a worker's whole life, since a driver that opens or closes disturbs the device too. */
 static bool take_device(struct run *run, const struct tb_device_claim *claim)
 {
@@ -187,7 +176,7 @@ static void run_round(struct run *run, size_t device, int round)
     run->progress.round = round + 1;
     struct tb_job *jobs = run->jobs + device * run->selection->count;
     for (size_t first = 0, count; first < run->selection->count && !must_stop(run); first += count) {
-        count = variants_at(run->selection, first);
+        count = tb_selection_variants_at(run->selection, first);
         if (tb_device_lock_is_due(&claim))
             leave_device(&station);
         run_point(run, &station, &claim, &jobs[first], count);
@@ -200,7 +189,7 @@ static bool conclude(struct run *run)
     struct tb_report *report = run->report;
     size_t item_count = run->selection->count;
     for (size_t first = 0, count; first < run->job_count; first += count) {
-        count = variants_at(run->selection, first % item_count);
+        count = tb_selection_variants_at(run->selection, first % item_count);
         if (!tb_jobs_conclude(&run->jobs[first], count, &report->arena))
             return false;
     }

@@ -201,9 +201,7 @@ enum tb_status tb_reader_add_file(struct tb_reader *reader, const struct tb_json
 {
     if (!*json->text)
         return tb_reader_refuse(reader, json->place, "a path cannot be empty");
-    char *beside = tb_path_beside(reader->suite->path, json->text);
-    *path = beside ? tb_arena_string(&reader->suite->arena, beside) : NULL;
-    free(beside);
+    *path = tb_arena_adopt(&reader->suite->arena, tb_path_beside(reader->suite->path, json->text));
     struct tb_file_use *use = tb_arena_alloc(&reader->suite->arena, 1, sizeof *use);
     if (!*path || !use)
         return tb_error_no_memory(reader->error);

@@ -424,3 +424,13 @@ enum tb_status tb_item_bind(const struct tb_item *item, const struct tb_scope *o
     }
     return status;
 }
+
+size_t tb_selection_variants_at(const struct tb_selection *selection, size_t first)
+{
+    const struct tb_item *items = selection->items;
+    size_t end = first + 1;
+    while (end < selection->count && items[end].point == items[first].point &&
+           items[end].test_case == items[first].test_case)
+        end++;
+    return end - first;
+}

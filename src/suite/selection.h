@@ -47,6 +47,9 @@ struct tb_selection {
     struct tb_arena arena;
 };
 
+/* How many items, from `first` on, are variants of one point. */
+size_t tb_selection_variants_at(const struct tb_selection *selection, size_t first);
+
 /* Borrows the suites. `selectors` may be NULL. TB_INVALID for two results with one id, too many results, a bad `sets`
  * entry, and for a selected result that lacks a file or has a value that no device would take. */
 enum tb_status tb_selection_create(struct tb_suite *const *suites, size_t suite_count,

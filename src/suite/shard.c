@@ -14,12 +14,8 @@ struct lot {
 static size_t find_lots(const struct tb_selection *selection, struct lot *lots)
 {
     size_t count = 0;
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct tb_item *item = &selection->items[i];
-        if (i == 0 || item->point != item[-1].point || item->test_case != item[-1].test_case)
-            lots[count++].first = i;
-        lots[count - 1].count++;
-    }
+    for (size_t first = 0; first < selection->count; first += lots[count++].count)
+        lots[count] = (struct lot){first, tb_selection_variants_at(selection, first)};
     return count;
 }
 

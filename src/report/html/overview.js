@@ -8,7 +8,9 @@ function verdictOf({ report, results, comparison, changes }) {
     const undecided = changes.filter((change) => change.verdict === "inconclusive").length;
     if (regressions) return { tone: "bad", text: plural(regressions, "regression") };
     if (failures) return { tone: "bad", text: `${failures} of ${plural(results.length, "result")} failed` };
-    if (report.lacks_only_shards) return { tone: "doubt", text: "Shards are missing" };
+    if (report.lacks_only_shards) {
+        return { tone: "doubt", text: `${report.missing_ranks ? "Ranks" : "Shards"} are missing` };
+    }
     if (!(comparison || report).complete) return { tone: "doubt", text: "The run was interrupted" };
     if (undecided) return { tone: "doubt", text: `No regression found, but ${undecided} inconclusive` };
     if (comparison) return { tone: "good", text: `No regression in ${plural(changes.length, "result")}` };

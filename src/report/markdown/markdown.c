@@ -14,7 +14,8 @@ static void write_heading(struct tb_page *page, const struct tb_report *report)
     if (tally.failures)
         tb_text_printf(&page->part, "### " TB_PAGE_BAD " tbench: %zu of %zu failed\n\n", tally.failures, tally.total);
     else if (report->lacks_only_shards)
-        tb_text_append(&page->part, "### " TB_PAGE_DOUBT " tbench: shards are missing\n\n");
+        tb_text_printf(&page->part, "### " TB_PAGE_DOUBT " tbench: %s are missing\n\n",
+                       report->missing_ranks ? "ranks" : "shards");
     else if (!report->complete)
         tb_text_append(&page->part, "### " TB_PAGE_DOUBT " tbench: the run was interrupted\n\n");
     else if (tally.of_status[TB_RESULT_SKIP] == tally.total)
