@@ -62,7 +62,7 @@ int tb_file_create_beside(const char *path, char **temporary)
     }
 }
 
-void tb_file_sink_write(struct tb_file_sink *sink, const void *data, size_t size_bytes)
+static void write_to_sink(struct tb_file_sink *sink, const void *data, size_t size_bytes)
 {
     for (size_t done_bytes = 0; done_bytes < size_bytes && !sink->cause;) {
         ssize_t written = write(sink->file, (const char *)data + done_bytes, size_bytes - done_bytes);
@@ -115,6 +115,24 @@ static int descriptor_named(const char *path)
     return number >= 0 && number <= INT_MAX && end > digits && !*end ? (int)number : -1;
 }
 
+static bool stat_folder_of(const char *path, struct stat *facts)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(tb_path_name(path) - path), path);
+    return stat(folder, facts) == 0;
+}
+
+bool tb_path_is_same(const char *a, const char *b)
+{
+    struct stat left;
+    struct stat right;
+    const bool comparable =
+        stat(a, &left) == 0 && stat(b, &right) == 0
+            ? S_ISREG(left.st_mode) || S_ISDIR(left.st_mode)
+            : strcmp(tb_path_name(a), tb_path_name(b)) == 0 && stat_folder_of(a, &left) && stat_folder_of(b, &right);
+    return comparable && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
 bool tb_path_is_stream(const char *path)
 {
     struct stat facts;
@@ -144,7 +162,7 @@ static void fill_with_parts(struct tb_file_sink *sink, const void *context)
 {
     const struct parts *parts = context;
     for (size_t i = 0; i < parts->count; i++)
-        tb_file_sink_write(sink, parts->items[i].data, parts->items[i].size_bytes);
+        write_to_sink(sink, parts->items[i].data, parts->items[i].size_bytes);
 }
 
 enum tb_status tb_file_replace_parts(const char *path, const struct tb_file_part *parts, size_t count,

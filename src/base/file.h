@@ -30,7 +30,6 @@ typedef void tb_file_filler(struct tb_file_sink *sink, const void *context);
 /* Likewise, from what `fill` writes as it goes. */
 enum tb_status tb_file_replace_with(const char *path, tb_file_filler *fill, const void *context,
                                     struct tb_error *error);
-void tb_file_sink_write(struct tb_file_sink *sink, const void *data, size_t size_bytes);
 
 /* Creates an empty, hidden file that can be renamed to `path`, with the permissions of any file that is there. Gives a
  * descriptor for writing, and its name, to free; or -1 with errno set, and NULL. */
@@ -52,6 +51,8 @@ const char *tb_path_extension(const char *path);
 char *tb_path_beside(const char *file, const char *relative);
 /* Where the path's symbolic links lead, even if nothing is there. To free; NULL if memory ran out. */
 char *tb_path_follow(const char *path);
+/* Whether both name one regular file or folder, or would if it were made. Of pipes and devices, none is the same. */
+bool tb_path_is_same(const char *a, const char *b);
 /* Whether it is a pipe or a device, or names a descriptor, as /dev/stdout does. */
 bool tb_path_is_stream(const char *path);
 

@@ -1,5 +1,6 @@
 #include "cli/base_side.h"
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "cli/options.h"
 
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Takes over `text`. NULL if that is, or if memory ran out. */
+/* Takes over `word`, which is NULL if memory ran out. */
 static enum tb_status push_made(struct tb_words *words, char *word, struct tb_arena *arena, struct tb_error *error)
 {
     const char *kept = tb_arena_adopt(arena, word);
@@ -41,6 +42,11 @@ static enum tb_status relocate(const char *folder, const char *operand, struct t
     const char *path = tb_arena_adopt(arena, tb_format("%s/%s", folder, relative));
     if (!path)
         return tb_error_no_memory(error);
+    if (strstr(relative, "..") && tb_path_is_same(path, operand))
+        return tb_error_set(
+            error, TB_INVALID,
+            "%s is %s, so it is the same on both sides; run the gate from a folder that holds the suites", path,
+            operand);
     return access(path, F_OK) == 0 ? tb_words_push(operands, path, arena, error) : TB_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/base_side.h"
 #include "cli/console.h"
+#include "cli/fail_on.h"
 #include "cli/progress.h"
 #include "cli/publish.h"
 #include "gate/gate.h"
@@ -82,10 +83,11 @@ static int run_session(const struct tb_settings *settings, struct session *sessi
     if (!session->gate.concluded)
         return tb_console_exit_code(status, &error);
     const struct tb_comparison *comparison = &session->comparison;
+    const struct tb_tally tally = tb_report_tally(comparison->report);
+    tb_fail_on_judge(&settings->fail_on, &tally, false, &session->gate.new.report);
     bool published = tb_publish_measured(settings, &session->outputs, &session->draft,
                                          &(struct tb_findings){comparison->report, comparison});
-    return status == TB_OK ? tb_comparison_exit_code(settings, comparison, published)
-                           : tb_console_exit_code(status, &error);
+    return status == TB_OK ? tb_comparison_exit_code(comparison, published) : tb_console_exit_code(status, &error);
 }
 
 int tb_command_gate(const struct tb_settings *settings)

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/console.h"
+#include "cli/fail_on.h"
 #include "cli/publish.h"
 #include "report/best.h"
 #include "report/fleet.h"
@@ -93,24 +94,14 @@ static bool warn(const struct tb_report *merged, const struct tb_fail_on *fail_o
     return has_gaps || !merged->complete;
 }
 
-static bool fails(bool applies, const char *message)
-{
-    if (applies)
-        tb_console_complain(message);
-    return applies;
-}
-
 static int publish(const struct tb_settings *settings, struct conversion *conversion)
 {
-    const struct tb_report *merged = &conversion->merged;
-    const struct tb_fail_on *fail_on = &settings->fail_on;
-    bool lacking = warn(merged, fail_on);
+    struct tb_report *merged = &conversion->merged;
+    const struct tb_tally tally = conversion->tally;
+    tb_fail_on_judge(&settings->fail_on, &tally, warn(merged, &settings->fail_on), merged);
     if (!tb_publish(settings, &conversion->outputs, &(struct tb_findings){.report = merged}))
         return TB_EXIT_USAGE;
-    const struct tb_tally tally = conversion->tally;
-    bool failed = tb_fail_on_applies(fail_on, &tally) || tally.failures > 0;
-    failed |= fails(fail_on->incomplete && lacking, "--fail-on incomplete fails this report");
-    failed |= fails(fail_on->slow && conversion->fleet.slow_count > 0, "--fail-on slow fails this report");
+    const bool failed = tb_fail_on_applies(merged) || tally.failures > 0;
     if (failed || tally.of_status[TB_RESULT_SKIP] < tally.total)
         return failed ? TB_EXIT_FAILED : TB_EXIT_OK;
     tb_console_complain(tally.total ? "nothing ran: all results were skipped" : "nothing ran: there are no results");

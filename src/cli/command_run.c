@@ -2,6 +2,7 @@
 
 #include "cli/baseline.h"
 #include "cli/console.h"
+#include "cli/fail_on.h"
 #include "cli/progress.h"
 #include "cli/publish.h"
 #include "cli/ranks.h"
@@ -104,7 +105,7 @@ static enum tb_status measure(struct session *session, struct tb_error *error)
 
 static int verdict(const struct session *session, const struct tb_tally *tally)
 {
-    if (tb_fail_on_applies(&session->settings->fail_on, tally) || tally->failures > 0 ||
+    if (tb_fail_on_applies(&session->report) || tally->failures > 0 ||
         tb_comparison_tally(&session->comparison).failures > 0)
         return TB_EXIT_FAILED;
     if (tally->of_status[TB_RESULT_SKIP] < tally->total)
@@ -127,6 +128,7 @@ static int run_session(struct session *session)
         status = measure(session, &error);
     /* Before --best, which must not hide from the exit code anything that happened. */
     struct tb_tally tally = tb_report_tally(&session->report);
+    tb_fail_on_judge(&settings->fail_on, &tally, false, &session->report);
     if (status == TB_OK && settings->best.count > 0)
         status = tb_report_keep_best(&session->report, &settings->best, &error);
     if (status != TB_OK)

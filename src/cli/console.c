@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "base/memory.h"
+#include "cli/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,13 +48,19 @@ struct tb_style tb_console_style(FILE *stream)
 enum tb_status tb_console_write(FILE *stream, struct tb_text *text, struct tb_error *error)
 {
     enum tb_status status = TB_OK;
+    const int cause = text->failed ? 0 : tb_stream_write(fileno(stream), text->data, text->length);
     if (text->failed)
         status = tb_error_no_memory(error);
-    else if (text->length && (fwrite(text->data, text->length, 1, stream) != 1 || fflush(stream)) && errno != EPIPE)
+    else if (cause && cause != EPIPE)
         status = tb_error_set(error, TB_IO, "cannot write to standard %s: %s", stream == stdout ? "output" : "error",
-                              strerror(errno));
+                              strerror(cause));
     tb_text_release(text);
     return status;
+}
+
+void tb_console_say(const char *text)
+{
+    tb_stream_write(STDERR_FILENO, text, strlen(text));
 }
 
 void tb_console_complain(const char *message)
@@ -64,7 +71,7 @@ void tb_console_complain(const char *message)
     tb_text_append(&text, " ");
     tb_style_append_lines(&text, "", message);
     if (tb_console_write(stderr, &text, NULL) == TB_NO_MEMORY)
-        fputs("tbench: out of host memory\n", stderr);
+        tb_console_say("tbench: out of host memory\n");
 }
 
 int tb_console_exit_code(enum tb_status status, const struct tb_error *error)

@@ -24,6 +24,8 @@ struct tb_style tb_console_style(FILE *stream);
 /* Writes the text and releases it. A reader that has gone away is no error. */
 enum tb_status tb_console_write(FILE *stream, struct tb_text *text, struct tb_error *error);
 
+/* Writes to standard error as it is, and allocates nothing. */
+void tb_console_say(const char *text);
 /* Writes "tbench: MESSAGE" to standard error, with control characters made harmless. */
 void tb_console_complain(const char *message);
 /* Complains unless `status` is TB_OK, and gives its exit code. */

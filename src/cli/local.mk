@@ -16,6 +16,7 @@ tbench_SOURCES = \
 	src/cli/console.c src/cli/console.h \
 	src/cli/dimensions.c src/cli/dimensions.h \
 	src/cli/draft.c src/cli/draft.h \
+	src/cli/fail_on.c src/cli/fail_on.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/installed.c src/cli/installed.h \
 	src/cli/main.c \
@@ -27,6 +28,7 @@ tbench_SOURCES = \
 	src/cli/ranks.c src/cli/ranks.h \
 	src/cli/settings.c src/cli/settings.h \
 	src/cli/starter.c src/cli/starter.h \
+	src/cli/stream.c src/cli/stream.h \
 	src/cli/targets.c src/cli/targets.h
 
 # It has the prefix in it, which another configure may change.

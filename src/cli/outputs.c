@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "cli/stream.h"
 #include "runner/launcher.h"
 
 #include <errno.h>
@@ -95,19 +96,10 @@ static enum tb_status check_writable(const char *path, struct tb_error *error)
     return cause ? cannot_write(path, cause, error) : TB_OK;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat left;
-    struct stat right;
-    if (stat(a, &left) != 0 || stat(b, &right) != 0)
-        return strcmp(a, b) == 0;
-    return S_ISREG(left.st_mode) && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
-}
-
 bool tb_outputs_include(const struct tb_outputs *outputs, const char *path)
 {
     for (size_t i = 0; i < outputs->count; i++) {
-        if (is_same_file(path, outputs->items[i].path))
+        if (tb_path_is_same(path, outputs->items[i].path))
             return true;
     }
     return false;
@@ -127,7 +119,7 @@ enum tb_status tb_outputs_protect(const struct tb_outputs *outputs, const struct
 static enum tb_status check_not_a_suite(const char *path, const struct tb_workload *workload, struct tb_error *error)
 {
     for (size_t i = 0; i < workload->suite_count; i++) {
-        if (is_same_file(path, workload->suites[i]->path))
+        if (tb_path_is_same(path, workload->suites[i]->path))
             return tb_error_set(error, TB_INVALID, "that would overwrite a suite of this run");
     }
     return TB_OK;
@@ -253,7 +245,8 @@ static void drain_to_file(void *context, struct tb_text *text)
     struct tb_file_sink *sink = context;
     if (text->failed && !sink->cause)
         sink->cause = ENOMEM;
-    tb_file_sink_write(sink, text->data, text->length);
+    if (!sink->cause)
+        sink->cause = tb_stream_write(sink->file, text->data, text->length);
     tb_text_release(text);
 }
 
@@ -269,7 +262,15 @@ static void fill_file(struct tb_file_sink *sink, const void *context)
 static enum tb_status write_output(const struct tb_output *output, const struct tb_findings *findings,
                                    enum tb_grouping by, struct tb_error *error)
 {
-    return tb_file_replace_with(output->path, fill_file, &(struct contents){output->format, findings, by}, error);
+    int fifo;
+    const int cause = tb_stream_await_reader(output->path, &fifo);
+    if (cause)
+        return cannot_write(output->path, cause, error);
+    enum tb_status status =
+        tb_file_replace_with(output->path, fill_file, &(struct contents){output->format, findings, by}, error);
+    if (fifo >= 0)
+        close(fifo);
+    return status;
 }
 
 static bool write_or_complain(struct tb_output *output, const struct tb_findings *findings, enum tb_grouping by)

@@ -71,8 +71,12 @@ static void show_progress(void *context, const struct tb_progress *progress)
 {
     struct tb_progress_view *view = context;
     if (!view->terminal) {
-        if (!view->stage[0] && (view->device != progress->device || view->round != progress->round))
-            fprintf(stderr, "%s: round %d of %d\n", progress->device->id, progress->round, progress->rounds);
+        if (!view->stage[0] && (view->device != progress->device || view->round != progress->round)) {
+            char line[96];
+            snprintf(line, sizeof line, "%s: round %d of %d\n", progress->device->id, progress->round,
+                     progress->rounds);
+            tb_console_say(line);
+        }
         view->device = progress->device;
         view->round = progress->round;
     } else if (!view->drawn || tb_clock_ns() - view->drawn_at_ns >= REDRAW_NS) {
@@ -111,12 +115,14 @@ void tb_progress_announce(void *view, const char *stage)
     struct tb_progress_view *self = view;
     snprintf(self->stage, sizeof self->stage, "%s", stage);
     tb_progress_end(self);
-    fprintf(stderr, "%s\n", stage);
+    char line[sizeof self->stage + 1];
+    snprintf(line, sizeof line, "%s\n", self->stage);
+    tb_console_say(line);
 }
 
 void tb_progress_end(struct tb_progress_view *view)
 {
     if (view->drawn)
-        fputs(WIPE_LINE, stderr);
+        tb_console_say(WIPE_LINE);
     view->drawn = false;
 }

@@ -1,8 +1,8 @@
 #include "cli/publish.h"
 
 #include "cli/console.h"
+#include "cli/fail_on.h"
 #include "report/table.h"
-#include "report/units.h"
 #include "runner/interrupt.h"
 
 #include <signal.h>
@@ -117,32 +117,14 @@ bool tb_publish_measured(const struct tb_settings *settings, struct tb_outputs *
     return saved && shown;
 }
 
-static bool fails_on(bool asked, const char *word, size_t count)
-{
-    if (!asked || count == 0)
-        return false;
-    struct tb_error message;
-    tb_error_write(&message, "--fail-on %s fails this run: %zu result%s", word, count, tb_plural(count));
-    tb_console_complain(message.message);
-    return true;
-}
-
-bool tb_fail_on_applies(const struct tb_fail_on *fail_on, const struct tb_tally *tally)
-{
-    bool failed = fails_on(fail_on->skip, "skip", tally->of_status[TB_RESULT_SKIP]);
-    failed |= fails_on(fail_on->unchecked, "unchecked", tally->of_status[TB_RESULT_UNCHECKED]);
-    failed |= fails_on(fail_on->unexpected_pass, "unexpected_pass", tally->unexpected_passes);
-    return failed;
-}
-
-int tb_comparison_exit_code(const struct tb_settings *settings, const struct tb_comparison *comparison, bool published)
+int tb_comparison_exit_code(const struct tb_comparison *comparison, bool published)
 {
     if (!comparison->complete)
         return TB_EXIT_SIGNAL + tb_interrupt_signal();
     if (!published)
         return TB_EXIT_USAGE;
     struct tb_tally tally = tb_report_tally(comparison->report);
-    if (tb_fail_on_applies(&settings->fail_on, &tally) || tb_comparison_tally(comparison).failures > 0)
+    if (tb_fail_on_applies(comparison->report) || tb_comparison_tally(comparison).failures > 0)
         return TB_EXIT_FAILED;
     if (comparison->change_count > 0 || tally.of_status[TB_RESULT_SKIP] < tally.total)
         return TB_EXIT_OK;
@@ -154,5 +136,5 @@ int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs 
                           const struct tb_comparison *comparison)
 {
     bool published = tb_publish(settings, outputs, &(struct tb_findings){comparison->report, comparison});
-    return tb_comparison_exit_code(settings, comparison, published);
+    return tb_comparison_exit_code(comparison, published);
 }

@@ -13,11 +13,8 @@ bool tb_publish(const struct tb_settings *settings, struct tb_outputs *outputs, 
 bool tb_publish_measured(const struct tb_settings *settings, struct tb_outputs *outputs, struct tb_draft *draft,
                          const struct tb_findings *findings);
 
-/* Whether the tally has what --fail-on names, which it then says. */
-bool tb_fail_on_applies(const struct tb_fail_on *fail_on, const struct tb_tally *tally);
-
 /* For `gate`, once it has tried to publish. */
-int tb_comparison_exit_code(const struct tb_settings *settings, const struct tb_comparison *comparison, bool published);
+int tb_comparison_exit_code(const struct tb_comparison *comparison, bool published);
 /* For `compare`: publishes, and gives the exit code. */
 int tb_publish_comparison(const struct tb_settings *settings, struct tb_outputs *outputs,
                           const struct tb_comparison *comparison);

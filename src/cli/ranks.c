@@ -29,13 +29,12 @@ static bool is_own(const char *argument, const char *path, const struct tb_launc
 static enum tb_status check(const char *option, const char *argument, const char *path,
                             const struct tb_launcher *launcher, struct tb_error *error)
 {
-    /* Some launchers give a rank and no size. */
-    if ((launcher->launch.size < 2 && launcher->launch.rank == 0) || is_own(argument, path, launcher))
+    if (launcher->launch.size < 2 || is_own(argument, path, launcher))
         return TB_OK;
     return tb_error_set(error, TB_INVALID,
-                        "%s %s: this is rank %" PRId64
+                        "%s %s: this is rank %" PRId64 " of %" PRId64
                         ", and the ranks would overwrite each other's results; put %%r in the name",
-                        option, argument, launcher->launch.rank);
+                        option, argument, launcher->launch.rank, launcher->launch.size);
 }
 
 enum tb_status tb_ranks_check_outputs(const struct tb_settings *settings, const struct tb_outputs *outputs,

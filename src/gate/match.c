@@ -16,12 +16,23 @@ struct link {
     const struct link *next;
 };
 
+/* These two take in the failures that --best set aside. */
+static size_t count_all(const struct tb_report *report)
+{
+    return report->record_count + report->set_aside_count;
+}
+
+static const struct tb_record *record_at(const struct tb_report *report, size_t index)
+{
+    return index < report->record_count ? &report->records[index] : &report->set_aside[index - report->record_count];
+}
+
 enum tb_status tb_index_add(struct tb_index *index, const struct tb_report *report, struct tb_error *error)
 {
-    struct link *links = tb_arena_alloc(&index->arena, report->record_count, sizeof *links);
+    struct link *links = tb_arena_alloc(&index->arena, count_all(report), sizeof *links);
     enum tb_status status = links ? TB_OK : tb_error_no_memory(error);
-    for (size_t i = report->record_count; status == TB_OK && i-- > 0;) {
-        const struct tb_record *record = &report->records[i];
+    for (size_t i = count_all(report); status == TB_OK && i-- > 0;) {
+        const struct tb_record *record = record_at(report, i);
         links[i] = (struct link){record, tb_name_map_find(&index->first, record->id)};
         status = tb_name_map_put(&index->first, record->id, &links[i], error);
     }
@@ -130,12 +141,13 @@ static bool judge_passes(struct tb_comparison *comparison, struct tb_change *cha
 {
     const struct tb_record *before = change->before;
     const struct tb_record *after = change->after;
-    change->verdict = isnan(change->base_ns) ? TB_CHANGE_SAME : TB_CHANGE_INCONCLUSIVE;
+    change->verdict = isnan(change->base_ns) && isnan(change->new_ns) ? TB_CHANGE_SAME : TB_CHANGE_INCONCLUSIVE;
     if (!isnan(change->base_ns) && isnan(change->new_ns))
         change->remedy =
             "only the base side has a time; time the new side too, without --check-only or \"timing\": false";
     else if (isnan(change->base_ns) && !isnan(change->new_ns))
-        change->note = "only the new side has a time, so only the checks are compared";
+        change->remedy =
+            "only the new side has a time; time the base side too, without --check-only or \"timing\": false";
     else if (!isnan(change->base_ns) && before->metric != after->metric)
         return say(comparison, &change->note, "the metric changed from %s to %s, so wall times are compared",
                    tb_metric_name(before->metric), tb_metric_name(after->metric));
@@ -225,9 +237,8 @@ static bool add_present(struct tb_comparison *comparison, const struct tb_index 
 {
     const struct tb_report *report = comparison->report;
     bool added = true;
-    for (size_t i = 0; added && i < report->record_count + report->set_aside_count; i++) {
-        const struct tb_record *after =
-            i < report->record_count ? &report->records[i] : &report->set_aside[i - report->record_count];
+    for (size_t i = 0; added && i < count_all(report); i++) {
+        const struct tb_record *after = record_at(report, i);
         const struct tb_record *before = tb_index_find(base, after);
         *common_count += before != NULL;
         added = add_change(comparison, before, after) &&

@@ -72,6 +72,19 @@ static bool is_in_newer(const struct past *past, size_t count, const struct tb_r
     return false;
 }
 
+/* A pass that was only checked, in the report at `place`, gives way to the newest earlier one that has a time. */
+static const struct tb_record *prefer_timed(const struct past *past, size_t place, const struct tb_record *record)
+{
+    const struct tb_record *after = tb_index_find(&past->new, record);
+    const bool wants_time = after && after->wall_ns && !record->wall_ns && tb_result_passed(record->status);
+    for (size_t i = place + 1; wants_time && i < past->count; i++) {
+        const struct tb_record *earlier = tb_index_find(&past->indexes[i], record);
+        if (earlier && earlier->wall_ns && tb_result_passed(earlier->status))
+            return earlier;
+    }
+    return record;
+}
+
 /* The newest record of each result that the new side has; and of the others, those of the latest run. That run goes
  * back from the newest report until one repeats a result of a complete, newer one. */
 static bool gather_expected(struct past *past, struct tb_comparison *comparison)
@@ -91,7 +104,7 @@ static bool gather_expected(struct past *past, struct tb_comparison *comparison)
         for (size_t j = 0; j < report->record_count; j++) {
             const struct tb_record *record = &report->records[j];
             if ((latest_run || tb_index_find(&past->new, record)) && !is_in_newer(past, i, record))
-                expected->records[expected->record_count++] = *record;
+                expected->records[expected->record_count++] = *prefer_timed(past, i, record);
         }
     }
     return expected->records != NULL;
@@ -156,7 +169,9 @@ static bool rule(struct tb_comparison *comparison, const struct past *past, stru
 static bool note_incomplete(struct tb_comparison *comparison, const struct tb_report *report, const char *consequence)
 {
     return report->complete || !report->path ||
-           tb_comparison_note(comparison, "%s is incomplete, since its run was interrupted: %s", report->path,
+           tb_comparison_note(comparison, "%s is incomplete, since %s: %s", report->path,
+                              tb_report_was_interrupted(report) ? "its run was interrupted"
+                                                                : "shards or ranks are missing",
                               consequence);
 }
 

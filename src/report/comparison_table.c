@@ -16,7 +16,8 @@ static enum tb_tone tone_of(const struct tb_change *change)
 static bool has_several_devices(const struct tb_comparison *comparison)
 {
     for (size_t i = 1; i < comparison->change_count; i++) {
-        if (strcmp(comparison->changes[i].subject->device->id, comparison->changes[0].subject->device->id) != 0)
+        if (comparison->report->machines ||
+            strcmp(comparison->changes[i].subject->device->id, comparison->changes[0].subject->device->id) != 0)
             return true;
     }
     return false;
@@ -37,16 +38,17 @@ static void add_columns(struct tb_grid *grid, enum tb_comparison_method method)
     tb_grid_add_column(grid, "verdict", TB_ALIGN_LEFT);
 }
 
-static void add_row(struct tb_grid *grid, const struct tb_change *change, bool strict, const struct tb_style *style)
+static void add_row(struct tb_grid *grid, const struct tb_comparison *comparison, const struct tb_change *change,
+                    const struct tb_style *style)
 {
     char evidence[24] = "";
     if (change->evidence_count)
         snprintf(evidence, sizeof evidence, "%zu", change->evidence_count);
     char verdict[32];
     snprintf(verdict, sizeof verdict, "%s%s", tb_change_verdict_name(change->verdict),
-             change->allowed && tb_change_is_adverse(change, strict) ? " (allowed)" : "");
+             change->allowed && tb_change_is_adverse(change, comparison->strict) ? " (allowed)" : "");
     tb_grid_add_cell(grid, TB_TONE_PLAIN, change->subject->id);
-    tb_grid_add_cell(grid, TB_TONE_FAINT, change->subject->device->id);
+    tb_grid_add_cell(grid, TB_TONE_FAINT, tb_record_label(comparison->report, change->subject).text);
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_time(change->base_ns, style).text);
     tb_grid_add_cell(grid, TB_TONE_PLAIN, tb_figure_time(change->new_ns, style).text);
     tb_grid_add_cell(grid, TB_TONE_STRONG, tb_figure_change(change->ratio).text);
@@ -72,7 +74,8 @@ static void write_details(struct tb_text *out, const struct tb_comparison *compa
             tb_text_append(out, "  ");
             tb_style_append(out, style, failing ? TB_TONE_STRONG : TB_TONE_PLAIN, change->subject->id);
             tb_text_append(out, several_devices ? " on " : "");
-            tb_style_append(out, style, TB_TONE_PLAIN, several_devices ? change->subject->device->id : "");
+            tb_style_append(out, style, TB_TONE_PLAIN,
+                            several_devices ? tb_record_label(comparison->report, change->subject).text : "");
             tb_text_append(out, "\n");
             tb_style_append_lines(out, "    ", detail.data);
         }
@@ -109,7 +112,7 @@ void tb_table_write_comparison(struct tb_text *out, const struct tb_comparison *
     struct tb_grid grid = {0};
     add_columns(&grid, comparison->method);
     for (size_t i = 0; i < comparison->change_count; i++)
-        add_row(&grid, &comparison->changes[i], comparison->strict, &view->style);
+        add_row(&grid, comparison, &comparison->changes[i], &view->style);
     tb_grid_finish(&grid, &view->style, out);
     tb_text_append(out, comparison->change_count ? "\n" : "");
     tb_table_write_comparison_notes(out, comparison, &view->style);

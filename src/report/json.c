@@ -297,6 +297,8 @@ void tb_json_write_report_members(struct tb_json_writer *json, const struct tb_r
     tb_json_write_flag(json, "complete", report->complete);
     if (report->lacks_only_shards)
         tb_json_write_flag(json, "lacks_only_shards", true);
+    if (*report->failed_on)
+        tb_json_write_text(json, "failed_on", report->failed_on);
     if (report->missing_ranks)
         tb_json_write_text(json, "missing_ranks", report->missing_ranks);
     tb_json_write_integer(json, "seed", report->seed);

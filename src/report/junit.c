@@ -203,6 +203,9 @@ static void write_suite(struct tb_text *out, struct tests *tests, const char *su
 /* Releases the tests. */
 static void finish(struct tb_text *out, struct tests *tests, const struct tb_report *report)
 {
+    if (*report->failed_on)
+        add_test(tests, (struct test){"tbench", "--fail-on finds nothing", NAN, FAILURE, "fail-on",
+                                      .text = report->failed_on});
     out->failed |= tests->failed;
     tb_text_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tbench\"");
     write_counts(out, tests, NULL);

@@ -100,6 +100,7 @@ struct tb_report {
     struct tb_record *set_aside;
     size_t set_aside_count;
     size_t outranked_count; /* How many other records it took out. */
+    char failed_on[200];    /* Empty, or a line that says how --fail-on fails the command. It is not read back. */
 
     /* The rest is only for reports that were read or merged, and is zero after a run. */
     const char *path;

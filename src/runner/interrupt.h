@@ -8,7 +8,7 @@
 void tb_interrupt_catch(void);
 /* The first signal caught, or 0. */
 int tb_interrupt_signal(void);
-/* Whether it came so long ago that the report must wait for no other process, however many there are. */
+/* Whether it came so long ago that the report must wait for no other process or reader. */
 bool tb_interrupt_is_overdue(void);
 
 #endif

@@ -39,6 +39,7 @@ struct tb_process {
     struct tb_wire reply;
     int64_t asked_at_ns;
     int64_t limit_ns;
+    bool has_run_kernels;
 
     struct tb_text printed;
     size_t dropped_bytes; /* From after the head of `printed`. */
@@ -190,6 +191,7 @@ enum tb_status tb_process_ask(struct tb_process *process, struct tb_request *req
     tb_wire_request(&process->request, request);
     if (!tb_wire_ok(&process->request))
         return tb_error_no_memory(error);
+    process->has_run_kernels |= request->kind == TB_REQUEST_TRIAL;
     process->sent_bytes = 0;
     process->asked_at_ns = tb_clock_ns();
     process->limit_ns = limit_ns;
@@ -273,10 +275,12 @@ enum tb_process_state tb_process_state(const struct tb_process *process)
     return process->state;
 }
 
-static const char *likely_cause(int signal_number)
+static const char *likely_cause(int signal_number, bool has_run_kernels)
 {
     if (signal_number == SIGKILL)
         return "; the machine may have run out of memory";
+    if (!has_run_kernels)
+        return "";
     /* On a CPU device, a stray write damages the heap, and the C library aborts when it next looks there. */
     if (signal_number == SIGABRT)
         return "; a kernel may have written outside an array, or the driver gave up";
@@ -299,7 +303,7 @@ static void describe_ending(const struct tb_process *process, struct tb_text *ou
         tb_text_printf(out, "the worker exited with code %d", ending->si_status);
     else
         tb_text_printf(out, "the worker was ended by signal %d (%s)%s", ending->si_status, strsignal(ending->si_status),
-                       likely_cause(ending->si_status));
+                       likely_cause(ending->si_status, process->has_run_kernels));
 }
 
 bool tb_process_reply(struct tb_process *process, struct tb_arena *arena, struct tb_reply *reply,

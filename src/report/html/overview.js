@@ -8,6 +8,7 @@ function verdictOf({ report, results, comparison, changes }) {
     const undecided = changes.filter((change) => change.verdict === "inconclusive").length;
     if (regressions) return { tone: "bad", text: plural(regressions, "regression") };
     if (failures) return { tone: "bad", text: `${failures} of ${plural(results.length, "result")} failed` };
+    if (report.failed_on) return { tone: "bad", text: report.failed_on.replace("failed", "Failed") };
     if (report.lacks_only_shards) {
         return { tone: "doubt", text: `${report.missing_ranks ? "Ranks" : "Shards"} are missing` };
     }

@@ -96,6 +96,8 @@ static void write_heading(struct tb_page *page, const struct tb_comparison *comp
         tb_text_append(&page->part, "### " TB_PAGE_DOUBT " tbench: the comparison was interrupted");
     else if (comparison->from_run && tb_report_tally(comparison->report).failures)
         tb_text_append(&page->part, "### " TB_PAGE_BAD " tbench: the run has failures");
+    else if (*comparison->report->failed_on)
+        tb_text_printf(&page->part, "### " TB_PAGE_BAD " tbench: %s", comparison->report->failed_on);
     else if (undecided)
         tb_text_printf(&page->part, "### " TB_PAGE_DOUBT " tbench: no regression found, but %zu inconclusive",
                        undecided);

@@ -13,6 +13,8 @@ static void write_heading(struct tb_page *page, const struct tb_report *report)
     struct tb_tally tally = tb_report_tally(report);
     if (tally.failures)
         tb_text_printf(&page->part, "### " TB_PAGE_BAD " tbench: %zu of %zu failed\n\n", tally.failures, tally.total);
+    else if (*report->failed_on)
+        tb_text_printf(&page->part, "### " TB_PAGE_BAD " tbench: %s\n\n", report->failed_on);
     else if (report->lacks_only_shards)
         tb_text_printf(&page->part, "### " TB_PAGE_DOUBT " tbench: %s are missing\n\n",
                        report->missing_ranks ? "ranks" : "shards");
