@@ -1,8 +1,8 @@
 #include "base/unicode.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <fnmatch.h>
+#include <iconv.h>
 #include <locale.h>
 #include <pthread.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A context's streams, lent out oldest first. Any thread may take and return one; the context must be current.
  *
- * Streams are not equally quick: on an H200 with driver 580, a small copy up, kernel and copy down can take 12.5 us on a
- * process's first stream and 19.3 us on its second. With new streams for each plan, its times would depend on which
+ * Streams are not equally quick: on an H200 with driver 580, a small copy up, kernel and copy down can take 12.5 us on
+ * a process's first stream and 19.3 us on its second. With new streams for each plan, its times would depend on which
  * plans had come before it. */
 #ifndef TB_BACKENDS_CUDA_STREAMS_H
 #define TB_BACKENDS_CUDA_STREAMS_H
