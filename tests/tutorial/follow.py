@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 BLOCK = re.compile(r"(?:Save\sthis\sas\s`(?P<name>[^`]+)`:\n\n)?```(?P<kind>\w+)\n(?P<text>.*?)```\n", re.S)
-VARIABLE = re.compile(r"^opencl:0  .*|results/\S+|\b(?:[nµm]?s|[kMGT]?FLOP/s)\b", re.M)
+VARIABLE = re.compile(r"^opencl:0  .*|results/\S+|\b(?:[nuµm]?s|[kMGT]?FLOP/s)\b", re.M)
 WARNING = re.compile(r"^[a-z] [a-z_]+  .*|  (?:warnings|[nsrtcp]+)$", re.M)
 SHOW_STATUS = "echo $?"
 
