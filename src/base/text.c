@@ -7,12 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool tb_text_make_room(struct tb_text *text, size_t more_bytes)
+bool tb_text_grow(struct tb_text *text, size_t more_bytes)
 {
     if (text->failed)
         return false;
-    if (text->capacity - text->length > more_bytes)
-        return true;
     size_t capacity = TB_MAX(2 * text->capacity, text->length + more_bytes + 32);
     char *data = more_bytes < SIZE_MAX / 2 ? realloc(text->data, capacity) : NULL;
     if (!data) {

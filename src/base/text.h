@@ -14,13 +14,19 @@ struct tb_text {
     bool failed;
 };
 
-/* For so many more bytes and a NUL. False if the text has failed. */
-bool tb_text_make_room(struct tb_text *text, size_t more_bytes);
+/* Room for so many more bytes and a NUL; false if the text has failed. Growing reallocates even where they fit. */
+bool tb_text_grow(struct tb_text *text, size_t more_bytes);
+
+static inline bool tb_text_make_room(struct tb_text *text, size_t more_bytes)
+{
+    const bool fits = text->data && !text->failed && text->capacity - text->length > more_bytes;
+    return fits || tb_text_grow(text, more_bytes);
+}
 
 /* Inline, since a report is mostly appends of a few bytes whose number the compiler knows. */
 static inline void tb_text_append_bytes(struct tb_text *text, const void *bytes, size_t size_bytes)
 {
-    if ((text->failed || text->capacity - text->length <= size_bytes) && !tb_text_make_room(text, size_bytes))
+    if (!tb_text_make_room(text, size_bytes))
         return;
     char *end = text->data + text->length;
     if (size_bytes)
