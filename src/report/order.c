@@ -10,6 +10,9 @@ enum { SUITE, CASE, ID, DEVICE, LEVEL_COUNT };
 struct entry {
     size_t ranks[LEVEL_COUNT]; /* But for the device's, the index of the first record with the same name. */
     size_t index;              /* Of its record. */
+    /* In an id's first entry, the record that will come first. Its suite and case stand for all of that id, whatever
+     * the others say, so that they stay together and an ordered report keeps its order. */
+    const struct tb_record *leader;
 };
 
 struct ranking {
@@ -17,20 +20,28 @@ struct ranking {
     struct tb_arena names;
 };
 
-static enum tb_status rank(struct ranking *ranking, struct entry *entry, const struct tb_record *record,
-                           struct tb_error *error)
+static enum tb_status rank_id(struct ranking *ranking, struct entry *entry, const struct tb_record *record,
+                              struct tb_error *error)
 {
-    const struct entry *twin = tb_name_map_find(&ranking->firsts[ID], record->id);
-    if (twin) {
-        memcpy(entry->ranks, twin->ranks, (ID + 1) * sizeof *entry->ranks);
-        return TB_OK;
+    struct entry *first = tb_name_map_find(&ranking->firsts[ID], record->id);
+    if (!first) {
+        entry->ranks[ID] = entry->index;
+        entry->leader = record;
+        return tb_name_map_put(&ranking->firsts[ID], record->id, entry, error);
     }
-    char *joined = tb_format("%s\n%s", record->suite, record->case_name);
-    const char *names[] = {record->suite, tb_arena_adopt(&ranking->names, joined), record->id};
+    entry->ranks[ID] = first->index;
+    if (record->device < first->leader->device)
+        first->leader = record;
+    return TB_OK;
+}
+
+static enum tb_status rank_case(struct ranking *ranking, struct entry *entry, struct tb_error *error)
+{
+    char *joined = tb_format("%s\n%s", entry->leader->suite, entry->leader->case_name);
+    const char *names[] = {entry->leader->suite, tb_arena_adopt(&ranking->names, joined)};
     if (!names[CASE])
         return tb_error_no_memory(error);
-    /* From the id outwards, so that records of one id stay together whatever else they say. */
-    for (int level = ID; level >= SUITE; level--) {
+    for (int level = CASE; level >= SUITE; level--) {
         const struct entry *first = tb_name_map_find(&ranking->firsts[level], names[level]);
         if (first) {
             memcpy(entry->ranks, first->ranks, ((size_t)level + 1) * sizeof *entry->ranks);
@@ -77,7 +88,13 @@ enum tb_status tb_report_order(struct tb_report *report, struct tb_error *error)
     for (size_t i = 0; status == TB_OK && i < report->record_count; i++) {
         entries[i].index = i;
         entries[i].ranks[DEVICE] = (size_t)(report->records[i].device - report->devices);
-        status = rank(&ranking, &entries[i], &report->records[i], error);
+        status = rank_id(&ranking, &entries[i], &report->records[i], error);
+    }
+    for (size_t i = 0; status == TB_OK && i < report->record_count; i++) {
+        if (entries[i].leader)
+            status = rank_case(&ranking, &entries[i], error);
+        else
+            memcpy(entries[i].ranks, entries[entries[i].ranks[ID]].ranks, ID * sizeof *entries->ranks);
     }
     if (status == TB_OK) {
         qsort(entries, report->record_count, sizeof *entries, by_ranks);
