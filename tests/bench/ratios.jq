@@ -3,6 +3,10 @@
 
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 def figure: if . >= 100 then round else (. * 1000 | round) / 1000 end;
+# The median's 95% interval, from order statistics, which takes six values.
+def interval:
+  sort | ((length - 1.96 * (length | sqrt)) / 2 | round) as $rank
+  | if length < 6 then "" else "; 95% interval \(.[$rank - 1] | figure) to \(.[-$rank] | figure)" end;
 def headline: .[.metric + "_ns"].median;
 
 # Each result of one variant, against the result whose id has another in its place.
@@ -28,7 +32,7 @@ def against_bare($device):
   | map(. as $own | $mine[] | select(.side == "bare" and .turn == $own.turn and .id == ($id | bare_twin))
         | $own.median_ns / .median_ns)
   | select(length > 0)
-  | [$id, median, "x the bare API's time (\(min | figure) to \(max | figure))"];
+  | [$id, median, "x the bare API's time (\(min | figure) to \(max | figure)\(interval))"];
 
 .results as $results
 | .devices[] as $device
