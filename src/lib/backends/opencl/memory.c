@@ -58,6 +58,22 @@ static bool has_images(struct tb_context *context)
     return has && tb_cl.CreateImage;
 }
 
+/* NVIDIA's driver does not refuse an image that is over its own limits. */
+static bool image_fits(struct tb_context *context, const struct tb_image_format *format)
+{
+    static const cl_device_info limits[2][3] = {
+        {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT},
+        {CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH}};
+    const bool is_3d = format->size[2] > 0;
+    for (int d = 0; d < 2 + is_3d; d++) {
+        size_t most = SIZE_MAX;
+        tb_cl.GetDeviceInfo(((struct tb_opencl_context *)context)->device, limits[is_3d][d], sizeof most, &most, NULL);
+        if ((size_t)format->size[d] > most)
+            return false;
+    }
+    return true;
+}
+
 static enum tb_status image_create(struct tb_context *context, enum tb_type type, const struct tb_image_format *format,
                                    struct tb_image **image, struct tb_error *error)
 {
@@ -78,9 +94,10 @@ static enum tb_status image_create(struct tb_context *context, enum tb_type type
                                  .image_width = (size_t)format->size[0],
                                  .image_height = (size_t)format->size[1],
                                  .image_depth = (size_t)format->size[2]};
-    cl_int code;
-    *image = (struct tb_image *)tb_cl.CreateImage(((struct tb_opencl_context *)context)->context, CL_MEM_READ_WRITE,
-                                                  &pixel, &shape, NULL, &code);
+    cl_int code = CL_INVALID_IMAGE_SIZE;
+    if (image_fits(context, format))
+        *image = (struct tb_image *)tb_cl.CreateImage(((struct tb_opencl_context *)context)->context, CL_MEM_READ_WRITE,
+                                                      &pixel, &shape, NULL, &code);
     /* PoCL 3.1 gives the last for either cause. */
     if (code == CL_INVALID_IMAGE_SIZE || code == CL_IMAGE_FORMAT_NOT_SUPPORTED || code == CL_INVALID_OPERATION)
         return tb_error_set(error, TB_UNSUPPORTED,
