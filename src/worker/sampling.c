@@ -101,6 +101,7 @@ static enum tb_status burst_correct(struct burst *burst, struct tb_plan *plan, d
 
 enum {
     DEFAULT_MIN_SAMPLES = 5,
+    FEW_PASSES = 3,
     DEFAULT_MAX_TIME_NS = 250 * 1000 * 1000,
     BRIEF_MAX_TIME_NS = DEFAULT_MAX_TIME_NS / 5,
     MAX_SAMPLES = 1 << 20,
@@ -114,7 +115,7 @@ enum {
     WARM_UP_WINDOW_NS = LEAST_NS / 2,
     /* Rechecks come among the timed passes too, if those are no longer than this. */
     SHORT_PASS_NS = 1000 * 1000,
-    /* Beside a longer pass, restoring its outputs costs little. */
+    /* Beside a longer pass, restoring its outputs costs little, and so does a cold start or a hold-up. */
     LONG_PASS_NS = 20 * 1000 * 1000,
     LEAST_OUTPUT_TRIALS = 2,
     MOST_OUTPUT_TRIALS = 16
@@ -317,8 +318,10 @@ static void warm_up(struct sampler *self)
 {
     if (!run_pass(self))
         return;
-    /* A pass longer than all of `max_time` leaves nothing to warm, and is too dear to throw away. */
-    if ((double)wall_ns(self) > TB_MAX(self->max_time_ns, DEFAULT_MAX_TIME_NS)) {
+    /* After the checking pass, a long one has little left to warm, and is too dear to throw away. If it was cold all
+     * the same, two more outvote it. */
+    const double long_ns = self->min_samples >= FEW_PASSES ? LONG_PASS_NS : DEFAULT_MAX_TIME_NS;
+    if ((double)wall_ns(self) > TB_MAX(self->max_time_ns / WARM_UP_SHARE, long_ns)) {
         record_wall_time(self);
         return;
     }
@@ -340,17 +343,18 @@ static void warm_up(struct sampler *self)
 }
 
 /* Takes passes until `watched`, which `record` adds to, has settled or time is up. Where the wall time is the headline,
- * device times are only its breakdown, and get the least time. */
+ * device times are only its breakdown, and get the least time, which one long pass fills. */
 static void take_samples(struct sampler *self, void (*record)(struct sampler *), const struct tb_samples *watched)
 {
     const double least_ns = fmin(self->max_time_ns / LEAST_SHARE, LEAST_NS);
     const bool is_breakdown = watched != &self->outcome->wall_ns && !self->outcome->only_kernels &&
                               self->state->variant->metric != TB_METRIC_KERNEL && self->precision > 0;
     const double most_ns = is_breakdown ? least_ns : self->max_time_ns * (WARM_UP_SHARE - 1) / WARM_UP_SHARE / 2;
+    const int64_t min_samples = is_breakdown && wall_ns(self) > LONG_PASS_NS ? 1 : self->min_samples;
     const int64_t start_ns = tb_clock_ns();
     for (size_t next_look = 0;;) {
         const double spent_ns = (double)(tb_clock_ns() - start_ns);
-        const bool has_enough = (int64_t)watched->count >= self->min_samples;
+        const bool has_enough = (int64_t)watched->count >= min_samples;
         if (has_enough && (spent_ns >= most_ns || watched->count >= MAX_SAMPLES))
             break;
         if (has_enough && spent_ns >= least_ns && watched->count >= next_look) {
@@ -454,7 +458,7 @@ static void sample(struct sampler *self)
 
 /* ---- A tuner's first look ---- */
 
-enum { FEW_PASSES = 3, MOST_SCREENED_PASSES = 100, SCREENING_NS = 5 * 1000 * 1000 };
+enum { MOST_SCREENED_PASSES = 100, SCREENING_NS = 5 * 1000 * 1000 };
 
 /* One slow pass may have been held up, or cold. Several in a row were not. */
 static bool is_clearly_slower(const struct tb_samples *samples, double best_ns)
