@@ -350,7 +350,8 @@ static void take_samples(struct sampler *self, void (*record)(struct sampler *),
     const bool is_breakdown = watched != &self->outcome->wall_ns && !self->outcome->only_kernels &&
                               self->state->variant->metric != TB_METRIC_KERNEL && self->precision > 0;
     const double most_ns = is_breakdown ? least_ns : self->max_time_ns * (WARM_UP_SHARE - 1) / WARM_UP_SHARE / 2;
-    const int64_t min_samples = is_breakdown && wall_ns(self) > LONG_PASS_NS ? 1 : self->min_samples;
+    const int64_t min_samples =
+        is_breakdown && tb_samples_median(&self->outcome->wall_ns) > LONG_PASS_NS ? 1 : self->min_samples;
     const int64_t start_ns = tb_clock_ns();
     for (size_t next_look = 0;;) {
         const double spent_ns = (double)(tb_clock_ns() - start_ns);
