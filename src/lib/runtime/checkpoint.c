@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { COPY_GRAIN_BYTES = 4 << 20 };
+enum { COPY_GRAIN_BYTES = 4 << 20, HOST_COPY_SHARE = 64 };
 
 /* ---- One copy ---- */
 
@@ -39,33 +39,43 @@ static void transfer(struct tb_copy *copy, enum direction direction, int64_t fir
     struct tb_queues *queues = &array->pool->queues;
     if (count <= 0 || queues->status != TB_OK)
         return;
-    char *saved = copy->saved_on_host ? tb_array_at(copy->saved_on_host, first) : NULL;
-    if (copy->host) {
-        char *own = tb_array_at(*copy->host, first);
-        struct host_transfer between = {direction == SAVE ? saved : own, direction == SAVE ? own : saved};
-        queues->status =
-            tb_parallel_for(count * array->element_bytes, COPY_GRAIN_BYTES, copy_piece, &between, &queues->error);
-        return;
-    }
-    const struct tb_span own = tb_device_array_span(array, 0, first, count);
-    const struct tb_span twin = {copy->saved_on_device, (size_t)(first * array->element_bytes), own.size_bytes};
-    if (!saved)
-        tb_queues_copy(queues, direction == SAVE ? own : twin, direction == SAVE ? twin : own, TB_FOR_HARNESS);
-    else if (direction == SAVE)
-        tb_queues_download(queues, 0, own, saved, TB_FOR_HARNESS);
+    const size_t size_bytes = (size_t)(count * array->element_bytes);
+    char *own_host = copy->host ? tb_array_at(*copy->host, first) : NULL;
+    char *saved_host = copy->saved_on_host ? tb_array_at(copy->saved_on_host, first) : NULL;
+    const struct tb_span own = copy->host ? (struct tb_span){0} : tb_device_array_span(array, 0, first, count);
+    const struct tb_span saved = {copy->saved_on_device, (size_t)(first * array->element_bytes), size_bytes};
+    const bool saves = direction == SAVE;
+    struct host_transfer hosts = {saves ? saved_host : own_host, saves ? own_host : saved_host};
+    const struct tb_span to = saves ? saved : own, from = saves ? own : saved;
+    if (hosts.to && hosts.from)
+        queues->status = tb_parallel_for((int64_t)size_bytes, COPY_GRAIN_BYTES, copy_piece, &hosts, &queues->error);
+    else if (hosts.to)
+        tb_queues_download(queues, 0, from, hosts.to, TB_FOR_HARNESS);
+    else if (hosts.from)
+        tb_queues_upload(queues, 0, to, hosts.from, TB_FOR_HARNESS);
     else
-        tb_queues_upload(queues, 0, own, saved, TB_FOR_HARNESS);
+        tb_queues_copy(queues, from, to, TB_FOR_HARNESS);
     tb_queues_wait(queues);
 }
 
-/* The device is used while a second copy of the whole plan would still leave a third of it free. */
+/* The device is used while a second copy of the whole plan would still leave a third of it free. A pinned host copy
+ * goes there too, unless it is large: what the host writes stays in its caches, from which a GPU reads more slowly. */
+static bool belongs_on_device(const struct tb_copy *copy, int64_t size_bytes)
+{
+    const struct tb_device_info *info = &copy->array->pool->queues.device->info;
+    if (copy->host && (!*copy->host || !tb_array_is_pinned(*copy->host) || strcmp(info->type, "cpu") == 0 ||
+                       size_bytes > info->memory_bytes / HOST_COPY_SHARE))
+        return false;
+    return tb_pool_needed_bytes(copy->array->pool) <= info->memory_bytes / 3;
+}
+
 static void make_room(struct tb_copy *copy)
 {
     struct tb_queues *queues = &copy->array->pool->queues;
     copy->saved_length = length_of(copy);
     const int64_t size_bytes = tb_round_up(TB_MAX(copy->saved_length * copy->array->element_bytes, 1), 4);
     enum tb_status status = TB_NO_MEMORY;
-    if (!copy->host && tb_pool_needed_bytes(copy->array->pool) <= queues->device->info.memory_bytes / 3)
+    if (belongs_on_device(copy, size_bytes))
         status = tb_queues_new_buffer(queues, (size_t)size_bytes, false, &copy->saved_on_device, &queues->error);
     if (status == TB_NO_MEMORY)
         status = tb_array_create(copy->array->type, copy->saved_length, NULL, &copy->saved_on_host, &queues->error);
