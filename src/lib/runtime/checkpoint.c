@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { COPY_GRAIN_BYTES = 4 << 20, HOST_COPY_SHARE = 64 };
+enum { COPY_GRAIN_BYTES = 4 << 20, LEAST_DOWNLOAD_BYTES = 1 << 20, HOST_COPY_SHARE = 64 };
 
 /* ---- One copy ---- */
 
@@ -58,24 +58,24 @@ static void transfer(struct tb_copy *copy, enum direction direction, int64_t fir
     tb_queues_wait(queues);
 }
 
-/* The device is used while a second copy of the whole plan would still leave a third of it free. A pinned host copy
- * goes there too, unless it is large: what the host writes stays in its caches, from which a GPU reads more slowly. */
-static bool belongs_on_device(const struct tb_copy *copy, int64_t size_bytes)
+/* Whether to keep a host copy on the device. What the host writes stays in its caches, from which a GPU reads a large
+ * upload a tenth more slowly, or worse. But a small round trip is half as slow again after a download. */
+static bool is_restored_by_download(const struct tb_copy *copy, int64_t changing_count)
 {
     const struct tb_device_info *info = &copy->array->pool->queues.device->info;
-    if (copy->host && (!*copy->host || !tb_array_is_pinned(*copy->host) || strcmp(info->type, "cpu") == 0 ||
-                       size_bytes > info->memory_bytes / HOST_COPY_SHARE))
-        return false;
-    return tb_pool_needed_bytes(copy->array->pool) <= info->memory_bytes / 3;
+    return changing_count * copy->array->element_bytes >= LEAST_DOWNLOAD_BYTES && *copy->host &&
+           tb_array_is_pinned(*copy->host) && strcmp(info->type, "cpu") != 0 &&
+           length_of(copy) * copy->array->element_bytes <= info->memory_bytes / HOST_COPY_SHARE;
 }
 
-static void make_room(struct tb_copy *copy)
+/* The device is used while a second copy of the whole plan would still leave a third of it free. */
+static void make_room(struct tb_copy *copy, bool tries_device)
 {
     struct tb_queues *queues = &copy->array->pool->queues;
     copy->saved_length = length_of(copy);
     const int64_t size_bytes = tb_round_up(TB_MAX(copy->saved_length * copy->array->element_bytes, 1), 4);
     enum tb_status status = TB_NO_MEMORY;
-    if (belongs_on_device(copy, size_bytes))
+    if (tries_device && tb_pool_needed_bytes(copy->array->pool) <= queues->device->info.memory_bytes / 3)
         status = tb_queues_new_buffer(queues, (size_t)size_bytes, false, &copy->saved_on_device, &queues->error);
     if (status == TB_NO_MEMORY)
         status = tb_array_create(copy->array->type, copy->saved_length, NULL, &copy->saved_on_host, &queues->error);
@@ -91,7 +91,7 @@ static bool make_dirty(struct tb_copy *copy, int64_t first, int64_t count)
     if (copy->state == TB_UNSAVED && (copy->overwritten || !copy->written)) {
         copy->state = copy->overwritten ? TB_NEVER_NEEDED : TB_SAVED_UNWRITTEN;
     } else if (copy->state == TB_UNSAVED) {
-        make_room(copy);
+        make_room(copy, !copy->host || is_restored_by_download(copy, count));
         transfer(copy, SAVE, 0, copy->saved_length);
         copy->state = TB_SAVED;
     }
@@ -278,7 +278,7 @@ enum tb_status tb_plan_rewrite_outputs(struct tb_plan *plan, struct tb_error *er
         if (copy->state != TB_SAVED_UNWRITTEN || !copy->array->memory[0].buffer)
             continue;
         if (!copy->saved_on_device && !copy->saved_on_host)
-            make_room(copy);
+            make_room(copy, true);
         const int64_t count = TB_MIN(copy->saved_length, copy->array->length);
         transfer(copy, SAVE, 0, count);
         transfer(copy, LOAD, 0, count);
