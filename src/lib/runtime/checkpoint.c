@@ -59,7 +59,7 @@ static void transfer(struct tb_copy *copy, enum direction direction, int64_t fir
 }
 
 /* Whether to keep a host copy on the device. What the host writes stays in its caches, from which a GPU reads a large
- * upload a tenth more slowly, or worse. But a small round trip is half as slow again after a download. */
+ * upload a tenth more slowly, or worse. But a small round trip took half as long again after a download. */
 static bool is_restored_by_download(const struct tb_copy *copy, int64_t changing_count)
 {
     const struct tb_device_info *info = &copy->array->pool->queues.device->info;
