@@ -59,5 +59,6 @@ enum tb_status tb_export_write(const char *path, const struct tb_report *report,
 /* For a report or a trace. Refuses every file that the suites name or their kernels include. Of other files that hold
  * something, it takes only an earlier output, and text that is not JSON under the extension of a format. */
 enum tb_status tb_overwrite_check_output(const char *path, const struct tb_workload *workload, struct tb_error *error);
-/* Refuses a selected `save` step that would replace a suite, a kernel, JSON, or data that the run reads before it. */
+/* Refuses a selected `save` step that would replace a suite, a kernel, JSON, or data that is read before it,
+ * even by a case that is not selected. */
 enum tb_status tb_overwrite_check_saves(const struct tb_workload *workload, struct tb_error *error);

@@ -199,16 +199,33 @@ static enum use first_use_in_steps(const struct tb_steps *steps, const char *pat
     return use;
 }
 
-static enum use first_use(const struct tb_selection *selection, const char *path)
+static enum use first_use_in_variant(const struct tb_variant *variant, const char *path)
+{
+    const struct tb_steps *const parts[] = {&variant->setup, &variant->prepare, &variant->steps, &variant->check};
+    enum use use = UNUSED;
+    for (size_t i = 0; !use && i < variant->array_count; i++)
+        use = reads(&variant->arrays[i].init, path) ? READ : UNUSED;
+    for (size_t i = 0; !use && i < TB_COUNT(parts); i++)
+        use = first_use_in_steps(parts[i], path);
+    return use;
+}
+
+static enum use first_use_in_selection(const struct tb_selection *selection, const char *path)
 {
     enum use use = UNUSED;
-    for (size_t i = 0; !use && i < selection->count; i++) {
-        const struct tb_variant *variant = selection->items[i].variant;
-        const struct tb_steps *const parts[] = {&variant->setup, &variant->prepare, &variant->steps, &variant->check};
-        for (size_t j = 0; !use && j < variant->array_count; j++)
-            use = reads(&variant->arrays[j].init, path) ? READ : UNUSED;
-        for (size_t j = 0; !use && j < TB_COUNT(parts); j++)
-            use = first_use_in_steps(parts[j], path);
+    for (size_t i = 0; !use && i < selection->count; i++)
+        use = first_use_in_variant(selection->items[i].variant, path);
+    return use;
+}
+
+static enum use first_use_in_suites(const struct tb_workload *workload, const char *path)
+{
+    enum use use = UNUSED;
+    for (size_t i = 0; i < workload->suite_count; i++) {
+        const struct tb_suite *suite = workload->suites[i];
+        for (const struct tb_case *each = suite->cases; each < suite->cases + suite->case_count; each++)
+            for (size_t j = 0; !use && j < each->variant_count; j++)
+                use = first_use_in_variant(&each->variants[j], path);
     }
     return use;
 }
@@ -224,8 +241,11 @@ static enum tb_status check_save(const char *path, const struct tb_workload *wor
     free(target);
     if (is_source)
         return tb_error_set(error, TB_INVALID, "that would overwrite source code or JSON");
-    if (first_use(workload->selection, path) == READ)
+    if (first_use_in_selection(workload->selection, path) == READ)
         return tb_error_set(error, TB_INVALID, "that would overwrite data that this run reads first");
+    if (first_use_in_suites(workload, path) == READ)
+        return tb_error_set(error, TB_INVALID,
+                            "that would overwrite data that an earlier case reads; remove it, or name another file");
     return check_not_used(path, false, workload, error);
 }
 
