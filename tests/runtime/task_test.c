@@ -80,6 +80,35 @@ static void arguments_are_checked_against_the_signature(void **state UNUSED)
     }
 }
 
+static void an_array_of_the_wrong_precision_is_refused(void **state UNUSED)
+{
+    static const char source[] = "kernel void one(global float *x) { x[0] = 1; }\n"
+                                 "kernel void pair(global float2 *x) { x[0] = (float2)(0, 2); }\n"
+                                 "kernel void wide(global double *x) { x[0] = 1; }\n";
+    const struct {
+        const char *kernel;
+        enum tb_type type;
+        struct tb_arg arg;
+        const char *message;
+    } cases[] = {
+        {"one", TB_F64, ARRAY(0), "argument 1: array \"x\" is of f64, but the kernel takes an array of f32"},
+        {"wide", TB_F32, ARRAY(0), "argument 1: array \"x\" is of f32, but the kernel takes an array of f64"},
+        {"wide", TB_F32, tb_arg_offset(0, 2), "is of f32, but the kernel takes an array of f64"},
+    };
+    for (size_t i = 0; i < TB_COUNT(cases); i++) {
+        struct tb_graph *graph = with_task(new_line(cases[i].type, 4, 0, 1),
+                                           OPTIONS(tb_task_options, .kernel = cases[i].kernel, .code = source,
+                                                   .shape.global = {1}, ARGS(cases[i].arg)));
+        assert_refused(try_plan(graph, .checking = false), TB_INVALID, cases[i].message);
+    }
+
+    struct tb_array *x = new_line(TB_F64, 1, 0, 1);
+    assert_executes(new_plan_with(
+        with_task(x, OPTIONS(tb_task_options, .kernel = "pair", .code = source, .shape.global = {1}, ARGS(ARRAY(0)))),
+        NULL));
+    assert_memory_equal(tb_array_data(x), ((float[]){0, 2}), 8);
+}
+
 static void arguments_and_shapes_change_between_executions(void **state UNUSED)
 {
     struct tb_array *x = new_line(TB_I32, 4, 0, 0);
@@ -358,6 +387,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scalars_of_every_width_arrive),
         cmocka_unit_test(arguments_are_checked_against_the_signature),
+        cmocka_unit_test(an_array_of_the_wrong_precision_is_refused),
         cmocka_unit_test(arguments_and_shapes_change_between_executions),
         cmocka_unit_test(structs_and_offsets_are_copied_and_change),
         cmocka_unit_test(a_build_follows_defines_and_flags),

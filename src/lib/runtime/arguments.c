@@ -358,6 +358,21 @@ static enum tb_status match_sampler(struct tb_task *task, size_t position, struc
     return queues->backend->memory->sampler_create(queues->device->context, code, &task->pool->samplers[code], error);
 }
 
+/* Kernels often read an array as integers, as vectors or past a header, so only the wrong precision is refused. */
+static enum tb_status match_precision(const struct tb_task *task, struct tb_arg arg, const struct tb_param *param,
+                                      struct tb_error *error)
+{
+    if (tb_arg_array_of(arg) == TB_NO_ARRAY || param->kind != TB_PARAM_POINTER || !param->typed || param->width != 1)
+        return TB_OK;
+    const struct tb_device_array *array = &task->pool->arrays[tb_arg_array_of(arg)];
+    const bool mixed =
+        (array->type == TB_F32 && param->type == TB_F64) || (array->type == TB_F64 && param->type == TB_F32);
+    if (!mixed || array->header)
+        return TB_OK;
+    return tb_error_set(error, TB_INVALID, "array \"%s\" is of %s, but the kernel takes an array of %s", array->name,
+                        tb_type_name(array->type), tb_type_name(param->type));
+}
+
 static enum tb_status match_field(const struct tb_task *task, struct tb_arg *arg, const struct tb_param *param,
                                   struct tb_error *error)
 {
@@ -454,7 +469,8 @@ static enum tb_status match_one(struct tb_task *task, size_t position, const str
         return match_sampler(task, position, error);
     if (arg->kind == TB_ARG_OFFSET && task->pool->arrays[tb_arg_array_of(*arg)].split)
         return tb_error_set(error, TB_INVALID, "an array that is split into batches takes no offset; mark it whole");
-    return tb_arg_member_count(*arg) > 0 ? lay_out(task, position, param, error) : TB_OK;
+    return tb_arg_member_count(*arg) > 0 ? lay_out(task, position, param, error)
+                                         : match_precision(task, *arg, param, error);
 }
 
 static enum tb_status match_count(const struct tb_task *task, const struct tb_kernel_info *info, struct tb_error *error)
